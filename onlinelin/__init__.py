@@ -1,0 +1,1 @@
+"""Online learners for production decision loops."""
