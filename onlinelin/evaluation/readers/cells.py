@@ -1,0 +1,76 @@
+"""The cells of a table as numbers, lists and features. A cell that will not convert is null."""
+
+import polars as pl
+
+from onlinelin.evaluation.readers.source import FEATURE
+
+# A comma that cannot be separating thousands.
+DECIMAL_COMMA = r"^[-+]?(\d*,(\d\d?|\d{4,})|(0|\d{4,}),\d+|\d,\d+[eE][-+]?\d+)$"
+NUMBER = r"-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?"
+STRING = r'"([^"\\]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*"'
+TRUTH = {"true": "1", "false": "0"}
+
+
+def text(cells: pl.Series) -> pl.Series:
+    """Trimmed text, null when there is none."""
+    return cells.cast(pl.String).str.strip_chars().replace("", None)
+
+
+def names(cells: pl.Series) -> pl.Series:
+    """Text, or integers. Data frames turn integers into floats when one of them is missing."""
+    if cells.dtype.is_float():
+        cells = cells.fill_nan(None)
+        whole = cells.cast(pl.Int64, strict=False)
+        return whole if whole.eq_missing(cells).all() else text(cells)
+    return cells if cells.dtype.is_integer() else text(cells)
+
+
+def numbers(columns: dict[str, pl.Series]) -> dict[str, pl.Series]:
+    """Columns of one table, read with the decimal mark that most of their cells use.
+
+    Under either mark the other is refused, since it may be separating thousands.
+    """
+    read = {name: cells.cast(pl.Float64, strict=False) for name, cells in columns.items()}
+    written = {name: cells for name, cells in columns.items() if cells.dtype == pl.String}
+    if all(read[name].null_count() == cells.null_count() for name, cells in written.items()):
+        return read
+    written = {name: text(cells).str.to_lowercase() for name, cells in written.items()}
+    every = pl.concat(written.values())
+    commas = every.str.contains(DECIMAL_COMMA).sum() > every.str.contains(r"\.\d").sum()
+    for name, cells in written.items():
+        swapped = cells.str.replace_many([",", "."], [".", ","]) if commas else cells
+        read[name] = swapped.replace(TRUTH).cast(pl.Float64, strict=False)
+    return read
+
+
+def lists(cells: pl.Series, item: type[pl.String | pl.Float64]) -> pl.Series:
+    """Real lists, or JSON text that holds one."""
+    if cells.dtype.is_nested():
+        return cells.cast(pl.List(item), strict=False)
+    one = NUMBER if item is pl.Float64 else f"({NUMBER}|{STRING})"
+    cells = text(cells)
+    valid = cells.str.contains(rf"^\[\s*({one}\s*(,\s*{one}\s*)*)?\]$")
+    return cells.set(~valid.fill_null(True), None).str.json_decode(pl.List(item))
+
+
+def numbered_features(values: pl.Series) -> pl.Series:
+    """Lists of numbers as features, each named by its position."""
+    entry = pl.struct(feature=pl.int_range(pl.len()).cast(pl.String), value=pl.element())
+    return values.list.eval(entry).cast(pl.List(FEATURE))
+
+
+def named_features(columns: dict[str, pl.Series]) -> pl.Series:
+    """A number keeps its column's name. Anything else is a category, "column=cell", worth 1."""
+    entries = []
+    for name, values in numbers(columns).items():
+        cells = pl.lit(text(columns[name]))
+        # Hexadecimal ids such as 12e4567 would pass for numbers if infinity did.
+        category = (pl.lit(values).is_null() | pl.lit(values).is_infinite()) & cells.is_not_null()
+        entries.append(
+            pl.struct(
+                feature=pl.when(category).then(f"{name}=" + cells).otherwise(pl.lit(name)),
+                value=pl.when(category).then(1.0).otherwise(pl.lit(values).fill_nan(None)),
+            )
+        )
+    present = pl.element().struct.field("value").is_not_null()
+    return pl.select(pl.concat_list(entries).list.filter(present)).to_series()

@@ -1,0 +1,46 @@
+"""What `evaluate` found."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from onlinelin.evaluation.intervals import Estimate
+from onlinelin.evaluation.rules import Sense
+
+Verdict = Literal["better", "worse", "cannot tell"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evaluation:
+    """A policy's mean loss or reward per decision, had it made the log's decisions.
+
+    Every estimate is in the log's own sense and unit.
+    """
+
+    sense: Sense
+    confidence: float
+    rows: int
+    effective_rows: float
+    """How many rows of the policy's own log would be about as informative."""
+    largest_weight: float
+    mean_weight: float
+    """Near 1 when the probabilities are right and the log covers the policy."""
+    uncovered: float
+    """The share of the policy's choices on which the log has nothing to say."""
+    logged: Estimate
+    """The mean of the policy that made the log."""
+    ips: Estimate
+    snips: Estimate
+    dm: Estimate
+    dr: Estimate
+    anytime: Estimate
+    """Valid however often you look at a growing log."""
+    difference: Estimate
+    """`dr` minus `logged`, paired row by row. The verdict is read from its interval."""
+    verdict: Verdict
+    more_rows: int | None
+    """About how many more rows would give a verdict, if the difference is as estimated.
+
+    None when there is a verdict already, or when no number of rows like these would give one.
+    """
+    notes: tuple[str, ...]
+    """Reasons for caution, in words."""

@@ -1,0 +1,147 @@
+"""The running sums of every estimator, and the estimates that follow. All of it is in losses.
+
+With the importance weight w = policy's probability / logged probability, and the model m:
+
+    IPS                  mean(w * loss)
+    self-normalised IPS  sum(w * loss) / sum(w)
+    direct method        mean(m(policy))
+    doubly robust        mean(m(policy) + w * (loss - m(action)))
+"""
+
+import math
+
+import numpy as np
+
+from onlinelin.errors import InvalidInput
+from onlinelin.evaluation.batch import Batch, Floats
+from onlinelin.evaluation.intervals import AnytimeFloor, Estimate, Mean
+from onlinelin.evaluation.log import Log
+from onlinelin.evaluation.loss_model import LossModel
+from onlinelin.evaluation.rules import Range
+
+SMALLEST_PROBABILITY = 1e-30  # Squared terms stay finite above this, with any loss and weight.
+
+
+class Tally:
+    def __init__(self, log: Log, tail: float) -> None:
+        self.log, self.tail = log, tail
+        self.low, self.high = log.loss_range
+        self.model = LossModel(log)
+        self.loss, self.ratio, self.unseen = Mean(), Mean(), Mean()
+        self.ips, self.snips, self.direct, self.dr, self.gain = (Mean() for _ in range(5))
+        self.above_best, self.below_worst = AnytimeFloor(), AnytimeFloor()
+        self.lightest, self.heaviest = math.inf, 0.0
+
+    def add(self, batch: Batch, policy: Floats) -> None:
+        if batch.probability.min() < SMALLEST_PROBABILITY:
+            row = batch.start + batch.probability.argmin()
+            raise InvalidInput(f"probability[{row}] is below 1e-30, too small to weight a row by.")
+        loss, weight, table = batch.loss, batch.weight, self.model.table
+        groups = self.model.groups(batch)
+        if len(policy) == 1:
+            chosen = policy[0].take(batch.action)
+            direct = np.einsum("ij,j->i", table, policy[0]).take(groups)
+        else:
+            chosen = policy[np.arange(len(batch)), batch.action]
+            direct = np.einsum("ij,ij->i", table.take(groups, axis=0), policy)
+        ratio = chosen / batch.probability
+        robust = direct + ratio * (loss - table.take(groups * table.shape[1] + batch.action))
+        unseen = policy[:, self.model.never_chosen].sum(axis=1)
+
+        self.loss.add(loss, weight)
+        self.ratio.add(ratio, weight)
+        self.unseen.add(np.broadcast_to(unseen, len(batch)), weight)
+        self.ips.add(ratio * loss, weight)
+        self.snips.add(loss, ratio if weight is None else ratio * weight)
+        self.direct.add(direct, weight)
+        self.dr.add(robust, weight)
+        self.gain.add(robust - loss, weight)
+        self.lightest = min(self.lightest, float(ratio.min()))
+        self.heaviest = max(self.heaviest, float(ratio.max()))
+
+        share = None if weight is None else weight / self.log.largest_weight
+        badness = ratio * ((loss - self.low) / (self.high - self.low or 1.0))
+        self.above_best.add(badness, share)
+        self.below_worst.add(ratio - badness, share)
+
+    @property
+    def effective_rows(self) -> float:
+        return self.snips.weight**2 / (self.snips.squared_weight or 1.0)
+
+    def uncovered(self, tail: float) -> float:
+        """The policy's mass on actions never chosen, or the weight that is missing beyond chance.
+
+        Weights average 1 over a log that covers the policy. When they fall short, the rest lies
+        on choices that were impossible, or so rare that none turned up.
+        """
+        reach = self.ratio.reach(self.heaviest * self.log.largest_weight, tail)
+        return min(1.0, max(0.0, self.unseen.value, 1 - self.ratio.value - reach))
+
+    def logged(self) -> Estimate:
+        value = self.loss.value
+        return self._interval(self.loss, (value - self.low, self.high - value), (0, 0))
+
+    def importance_weighted(self) -> Estimate:
+        # If every weight seen is above 1, lighter ones exist, and they may be as light as 0.
+        weights = (self.lightest if self.lightest <= 1 else 0.0, max(self.heaviest, 1.0))
+        terms, value = np.outer(weights, self.log.loss_range), self.ips.value
+        jumps = (value - float(terms.min()), float(terms.max()) - value)
+        return self._interval(self.ips, jumps, (max(-self.low, 0), max(self.high, 0)))
+
+    def self_normalised(self) -> Estimate:
+        if self.snips.weight == 0:
+            return Estimate(math.nan, *self._possible())
+        errors = (self.snips.value - self.low, self.high - self.snips.value)
+        return self._interval(self.snips, self._weighted(errors), errors)
+
+    def doubly_robust(self) -> Estimate:
+        return self._interval(self.dr, self._weighted(self._residuals()), self._residuals())
+
+    def difference(self, growth: float = 1.0) -> Estimate:
+        down, up = self._weighted(self._residuals())
+        # A row that the policy would not have chosen still moves the logged mean.
+        jumps = (max(down, self.high - self.loss.value), max(up, self.loss.value - self.low))
+        low, high = self._possible()
+        possible = (low - high, high - low)
+        return self._interval(self.gain, jumps, self._residuals(), possible, growth)
+
+    def anytime(self) -> Estimate:
+        """Each end needs only non-negative terms, so uncovered choices count as the worst case."""
+        width = self.high - self.low
+        if width == 0:
+            return Estimate(self.dr.value, *self._possible())
+        low = self.low + width * self.above_best.bound(self.tail)
+        high = self.high - width * self.below_worst.bound(self.tail)
+        return Estimate(self.dr.value, low, high).within(self._possible())
+
+    def _possible(self) -> Range:
+        """A log whose losses are all equal gives no idea of how different another could be."""
+        return (self.low, self.high) if self.low < self.high else (-math.inf, math.inf)
+
+    def _residuals(self) -> Range:
+        """How far a loss can lie below and above its prediction."""
+        return float(self.model.table.max()) - self.low, self.high - float(self.model.table.min())
+
+    def _weighted(self, errors: Range) -> Range:
+        heaviest = max(self.heaviest, 1.0)
+        return heaviest * errors[0], heaviest * errors[1]
+
+    def _interval(
+        self,
+        mean: Mean,
+        jumps: Range,
+        errors: Range,
+        possible: Range | None = None,
+        growth: float = 1.0,
+    ) -> Estimate:
+        """Below and above: `jumps` is the most that one row can move the sum, and `errors` the
+        most that the estimator can be wrong about an uncovered choice."""
+        if self.low == self.high:
+            return Estimate(mean.value, *self._possible())
+        uncovered = self.uncovered(self.tail)
+        below, above = (
+            mean.reach(jump * self.log.largest_weight, self.tail, growth) + uncovered * error
+            for jump, error in zip(jumps, errors, strict=True)
+        )
+        estimate = Estimate(mean.value, mean.value - below, mean.value + above)
+        return estimate.within(possible or self._possible())
