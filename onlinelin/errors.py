@@ -37,5 +37,5 @@ class AlreadyExists(StoreError):
     """The store already holds a learner of that name, and it was left alone."""
 
 
-class HistoryChanged(StoreError):
-    """The store no longer holds the history that this worker has seen."""
+class HistoryChanged(StoreUnavailable):
+    """The store no longer holds the history that this worker has seen. Nothing was written."""

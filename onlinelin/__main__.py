@@ -1,0 +1,3 @@
+from onlinelin.cli import main
+
+main()

@@ -1,0 +1,45 @@
+"""What `observe` takes for one decision, and how it becomes the floats that a kernel reads."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from onlinelin.checks import floats
+from onlinelin.errors import InvalidInput
+from onlinelin.parts.compiled import Floats
+
+
+@dataclass(frozen=True)
+class Feedback:
+    """`width` numbers, each within [low, high]. Feedback of another shape is a subclass."""
+
+    low: float
+    high: float
+    width: int = 1
+    advice: str = ""  # For a loss that is out of range.
+
+    def table(self, losses: Any, count: int | None) -> Floats:
+        """A row for each of `count` decisions, or for a lone one if `count` is None."""
+        values = floats(losses, "A loss")
+        each = () if self.width == 1 else (self.width,)
+        if values.shape != (each if count is None else (count, *each)):
+            wanted = f"{self.width} numbers" if each else "one number"
+            batch = "" if count is None else f" for each of {count} decisions"
+            raise InvalidInput(f"A loss must be {wanted}{batch}; got shape {values.shape}.")
+        self.check_range(values, "A loss")
+        return values.reshape(-1, self.width)
+
+    def missing(self, loss: float) -> Floats:
+        """The row for a decision that is settled with `missing_loss`."""
+        row = np.full(self.width, loss)
+        self.check_range(row, "A `missing_loss`")
+        return row
+
+    def check_range(self, values: Floats, what: str) -> None:
+        outside = values[(values < self.low) | (values > self.high)]
+        if outside.size:
+            raise InvalidInput(
+                f"{what} of {outside[0]:g} is outside the range [{self.low:g}, {self.high:g}], "
+                f"so nothing was changed. {self.advice}".rstrip()
+            )

@@ -1,0 +1,1 @@
+"""Pure maths, compiled by Numba. No part knows of ids, clocks, stores or specs."""

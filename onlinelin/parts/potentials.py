@@ -1,0 +1,128 @@
+"""Potentials F. Each maps scores z to the maximiser of z.a - F(a) over a set (chapter 28).
+
+On the simplex, `available` is 1 for each arm in play and 0 for the rest, and `scores` may be
+overwritten. A separable potential needs only f', its inverse and 1/f'' to use `normalise`.
+"""
+
+import math
+from typing import NamedTuple, Protocol
+
+from onlinelin.parts.compiled import Floats, compiled, part
+from onlinelin.parts.vectors import exp_of_negative, norm, rescale
+
+# Newton's steps converge quadratically; the limit only bounds the time for a bad potential.
+_STEPS = 64
+_TOLERANCE = 1e-11
+
+
+class SimplexPotential(Protocol):
+    def on_simplex(self, scores: Floats, available: Floats, out: Floats) -> None: ...
+
+
+class Separable(Protocol):
+    """F(a) = sum of f(a_i)."""
+
+    def gradient(self, weight: float) -> float:
+        """f'(weight)"""
+
+    def weight_at(self, score: float) -> float:
+        """The inverse of f', for scores up to f'(1)."""
+
+    def sensitivity(self, weight: float) -> float:
+        """1 / f''(weight)"""
+
+
+@part
+class Negentropy(NamedTuple):
+    """F(a) = sum(a ln a - a), whose maximiser is the softmax."""
+
+    def on_simplex(self, scores: Floats, available: Floats, out: Floats) -> None:
+        level(scores, available)
+        total = 0.0
+        for i in range(len(out)):
+            out[i] = available[i] * exp_of_negative(scores[i])
+            total += out[i]
+        rescale(out, 1 / total)
+
+
+@part
+class Tsallis(NamedTuple):
+    """F(a) = -sum(a^q) / (q(1 - q)), for an exponent q in (0, 1)."""
+
+    exponent: float
+
+    def gradient(self, weight: float) -> float:
+        q = self.exponent
+        return -(1 / math.sqrt(weight) if q == 0.5 else math.pow(weight, q - 1)) / (1 - q)
+
+    def weight_at(self, score: float) -> float:
+        q = self.exponent
+        return 4 / (score * score) if q == 0.5 else math.pow((q - 1) * score, 1 / (q - 1))
+
+    def sensitivity(self, weight: float) -> float:
+        q = self.exponent
+        return weight * math.sqrt(weight) if q == 0.5 else math.pow(weight, 2 - q)
+
+    def on_simplex(self, scores: Floats, available: Floats, out: Floats) -> None:
+        normalise(self, scores, available, out)
+
+
+@part
+class LogBarrier(NamedTuple):
+    """F(a) = -sum(ln a)."""
+
+    def gradient(self, weight: float) -> float:
+        return -1 / weight
+
+    def weight_at(self, score: float) -> float:
+        return -1 / score
+
+    def sensitivity(self, weight: float) -> float:
+        return weight * weight
+
+    def on_simplex(self, scores: Floats, available: Floats, out: Floats) -> None:
+        normalise(self, scores, available, out)
+
+
+@part
+class BallBarrier(NamedTuple):
+    """F(a) = -ln(1 - |a|) - |a|."""
+
+    def on_ball(self, scores: Floats, radius: float, out: Floats) -> None:
+        length = norm(scores)
+        shrink = radius / length if length > radius * (1 + length) else 1 / (1 + length)
+        for i in range(len(out)):
+            out[i] = shrink * scores[i]
+
+
+@compiled
+def level(scores: Floats, available: Floats) -> None:
+    """Shift the scores so that the best available one is 0, and none is above it."""
+    best = -1e300
+    for i in range(len(scores)):
+        best = max(best, scores[i] if available[i] > 0 else -1e300)
+    for i in range(len(scores)):
+        scores[i] = min(scores[i] - best, 0.0)
+
+
+@compiled
+def normalise(potential: Separable, scores: Floats, available: Floats, out: Floats) -> None:
+    """Find the shift at which the weights sum to 1.
+
+    Newton's method solves f'(total) = f'(1), which is linear in the shift when the scores are
+    equal or one dominates, and nearly so between. It starts afresh each time, so the
+    distribution is a function of the model alone.
+    """
+    level(scores, available)
+    shift = target = potential.gradient(1.0)
+    total = 1.0
+    for _ in range(_STEPS):
+        total = slope = 0.0
+        for i in range(len(out)):
+            out[i] = available[i] * potential.weight_at(scores[i] + shift)
+            total += out[i]
+            slope += potential.sensitivity(out[i])
+        if abs(total - 1) < _TOLERANCE:
+            break
+        shift -= (potential.gradient(total) - target) * potential.sensitivity(total) / slope
+    rescale(out, 1 / total)

@@ -1,0 +1,1 @@
+"""Serving decisions, in one process or from a shared store."""

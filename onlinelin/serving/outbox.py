@@ -1,0 +1,56 @@
+"""What a worker has served or been told, and its store has not yet recorded."""
+
+from collections import OrderedDict
+from collections.abc import Iterable
+from itertools import islice
+
+from onlinelin.serving.records import KEY_BYTES
+from onlinelin.serving.store import CHUNK
+
+# Of decisions, and of outcomes. About 30 MB for plain arms.
+CAPACITY = 100_000
+
+
+class Outbox:
+    def __init__(self) -> None:
+        self.tickets: OrderedDict[bytes, bytes] = OrderedDict()
+        self.settlements: OrderedDict[bytes, bytes] = OrderedDict()  # Each follows its key.
+        self.requests: OrderedDict[bytes, bytes] = OrderedDict()  # Tickets by the request's name.
+        self.unrecorded = 0
+        self.sending = False
+
+    def __bool__(self) -> bool:
+        return bool(self.tickets or self.settlements)
+
+    def has_room(self, count: int) -> bool:
+        return max(len(self.tickets), len(self.settlements)) + count <= CAPACITY
+
+    def add(self, tickets: Iterable[bytes], request: bytes = b"") -> None:
+        """Keep decisions. They have been served, so when it is full the oldest make way."""
+        for ticket in tickets:
+            self.tickets[ticket[:KEY_BYTES]] = ticket
+            if request:
+                self.requests[request] = ticket
+        while len(self.tickets) > CAPACITY:
+            self.tickets.popitem(last=False)
+            self.unrecorded += 1
+        if len(self.requests) > CAPACITY:
+            self.requests.popitem(last=False)
+
+    def oldest(self) -> tuple[list[bytes], list[bytes]]:
+        """Enough for one exchange. It stays here until that has succeeded."""
+        return list(islice(self.tickets.values(), CHUNK)), list(
+            islice(self.settlements.values(), CHUNK)
+        )
+
+    def sent(self, tickets: Iterable[bytes], settlements: Iterable[bytes] = ()) -> None:
+        for ticket in tickets:
+            self.tickets.pop(ticket[:KEY_BYTES], None)
+        for keyed in settlements:
+            self.settlements.pop(keyed[:KEY_BYTES], None)
+
+    def discard(self) -> None:
+        """Forget everything, as it belongs to a learner that is gone."""
+        self.unrecorded += len(self.tickets)
+        for kept in self.tickets, self.settlements, self.requests:
+            kept.clear()

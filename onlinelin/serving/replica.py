@@ -1,0 +1,218 @@
+"""A learner's model, as a fold over settled records and controls.
+
+Replicas that fold the same entries end equal, whatever each has chosen meanwhile. A replica takes
+no lock and reads no clock: its owner does.
+"""
+
+import hashlib
+import math
+import secrets
+from dataclasses import replace
+from typing import Any, Protocol
+
+import numpy as np
+
+from onlinelin import limits
+from onlinelin.errors import InvalidInput, InvalidState
+from onlinelin.parts.compiled import Floats, learned
+from onlinelin.parts.kernel import Kernel, pack_mask
+from onlinelin.parts.streams import Stream
+from onlinelin.serving import codec, records
+from onlinelin.serving.controls import Control, Rollback, Setup
+from onlinelin.serving.decisions import Decision, Decisions, Signer, decision_of
+from onlinelin.serving.definition import Definition, load_definition
+from onlinelin.serving.engine import start
+from onlinelin.serving.holdback import SKEWED_SHARE, Holdback
+from onlinelin.serving.query import Query
+from onlinelin.serving.records import Flag, Settled
+from onlinelin.serving.status import Status
+
+
+class Remaining(Protocol):
+    """The open decisions."""
+
+    def __len__(self) -> int: ...
+
+    def oldest(self) -> float:
+        """When the oldest was made."""
+
+
+class Replica:
+    def __init__(
+        self, setup: Setup, signer: Signer, origin: bytes, rng: Stream, flags: int
+    ) -> None:
+        self.signer = signer
+        self.origin = origin  # The fingerprint of the definition at creation.
+        self.rng = rng
+        self.counts = np.zeros(len(Settled))
+        self._flags = flags
+        self._held = Holdback()
+        self._install(setup, setup.build())
+
+    @classmethod
+    def new(cls, definition: Definition, rng: Stream) -> "Replica":
+        setup = Setup(definition, definition.algorithm.derive(definition.actions, {}))
+        return cls(setup, Signer(secrets.token_bytes(32)), fingerprint(definition), rng, 0)
+
+    def _install(self, setup: Setup, kernel: Kernel) -> None:
+        defined = setup.definition
+        self.setup, self.definition, self.kernel = setup, defined, kernel
+        self._actions = defined.actions
+        self._box, self._draw, self._fold = start(
+            kernel, self.rng, self.counts, defined.feedback.width
+        )
+        self._ordered = defined.algorithm.needs_order and defined.missing_loss is not None
+        self._note_width = kernel.note_width()
+        self._plain = self._blank(None)
+
+    # Choosing
+
+    def _blank(self, asked: Query | None) -> tuple[Floats, Any]:
+        """A blank ticket, and a view of its action that is quick to read."""
+        setup, actions = self.setup, self._actions
+        closed = pack_mask(actions.closed(setup.paused, asked and asked.eligible))
+        flags = self._flags | (Flag.FROZEN if setup.frozen else 0)
+        flags |= Flag.DENSITY if self.definition.algorithm.has_density(actions) else 0
+        blank = records.blank(setup.epoch, flags, closed, actions.width, self._note_width)
+        return blank, blank[0, records.action_words(blank[0])].data
+
+    def draw(self, asked: Query | None, time: float, serial: int, open: int) -> Decision:
+        blank, action = self._plain if asked is None else self._blank(asked)
+        decision, draw = Decision(), self._draw
+        decision.probability = draw(self._box, blank, time, serial, open)
+        decision.action = self._actions.decode(action)
+        decision._ticket = blank.tobytes()
+        decision._signer = self.signer
+        return decision
+
+    def draw_many(
+        self, count: int, asked: Query | None, time: float, serial: int, open: int
+    ) -> Decisions:
+        blank, _ = self._blank(asked)
+        most = min(limits.BATCH, limits.BATCH_BYTES // blank.nbytes)
+        limits.check("decisions in one batch", count, most, "Split the batch.")
+        tickets = blank.repeat(count, axis=0)
+        self._draw(self._box, tickets, time, serial, open)
+        return Decisions(tickets, self._actions, self.signer)
+
+    def recall(self, ticket: bytes) -> Decision:
+        return decision_of(ticket, self._actions, self.signer)
+
+    def probabilities(self, asked: Query | None, open: int) -> dict[Any, float]:
+        actions = self._actions
+        if not hasattr(self.kernel, "probabilities"):
+            raise InvalidInput(
+                f"The actions of a {type(actions).__name__} cannot be listed. "
+                "Each decision has its own probability."
+            )
+        self._draw(self._box, self._blank(asked)[0], 0.0, -1, open)
+        chances = self.kernel.probabilities.tolist()
+        return {name: chances[number] for name, number in actions.numbers.items()}
+
+    # The fold
+
+    def settle(self, joined: bytes, remaining: Remaining) -> None:
+        """Fold records, given what is still open after them."""
+        fold, count = self._fold, True
+        if self._ordered and ((skewed := self._skewed(len(remaining))) or self._held.heap):
+            fold(self._box, joined, True, False)
+            self._held.hold(records.split(joined, self.definition.feedback.width))
+            joined, count = self._held.release(remaining.oldest() if skewed else math.inf), False
+        fold(self._box, joined, count, not self.setup.frozen)
+
+    def _skewed(self, open: int) -> bool:
+        if not open:
+            return False
+        counts: list[float] = self.counts.tolist()
+        return counts[Settled.EXPIRED] + open > SKEWED_SHARE * (sum(counts) + open)
+
+    def apply(self, control: Control) -> None:
+        """Fold a control. If it is refused, nothing has changed."""
+        setup = replace(control.apply(self.setup), epoch=self.setup.epoch + 1)
+        kernel, model = self.kernel, self.model()
+        if isinstance(control, Rollback):
+            model, self._held = control.model, Holdback()
+        if isinstance(control, Rollback) or setup.definition is not self.definition:
+            kernel = setup.build()
+            for path, new in learned(kernel):
+                old = model["arrays"][path]
+                new[tuple(map(slice, old.shape))] = old
+            for arm in range(model["units"], setup.definition.actions.units):
+                kernel.welcome(arm)  # type: ignore[attr-defined]
+        self._install(setup, kernel)
+
+    def model(self) -> dict[str, Any]:
+        """All that has been learned. It shares memory with this replica."""
+        return {"units": self._actions.units, "arrays": dict(learned(self.kernel))}
+
+    # Reporting and saving
+
+    def status(self, open: int, **others: int) -> Status:
+        observed, expired, dropped, cancelled = map(int, self.counts)
+        units = self._actions.numbers.items()
+        return Status(
+            decisions=observed + expired + dropped + cancelled + open,
+            observed=observed,
+            expired=expired + dropped,
+            cancelled=cancelled,
+            open=open,
+            held=len(self._held.heap),
+            paused=tuple(name for name, number in units if number in self.setup.paused),
+            frozen=self.setup.frozen,
+            **others,
+        )
+
+    def dump(self, open: int) -> dict[str, Any]:
+        setup = self.setup
+        listed = hasattr(self.kernel, "probabilities")
+        return {
+            "definition": self.definition.dump(),
+            "derived": setup.derived,
+            "paused": sorted(setup.paused),
+            "frozen": setup.frozen,
+            "epoch": setup.epoch,
+            "secret": self.signer.secret,
+            "origin": self.origin,
+            "counts": self.counts,
+            "held": self._held.dump(),
+            "model": self.model(),
+            # For readers that have no compiled kernel. Loading ignores it.
+            "shares": list(self.probabilities(None, open).values()) if listed else None,
+        }
+
+    @classmethod
+    def load(cls, state: dict[str, Any], rng: Stream, flags: int = 0) -> "Replica":
+        with codec.reading():
+            setup = Setup(
+                load_definition(state["definition"]),
+                {name: np.asarray(array, np.float64) for name, array in state["derived"].items()},
+                frozenset(state["paused"]),
+                bool(state["frozen"]),
+                int(state["epoch"]),
+            )
+            replica = cls(setup, Signer(state["secret"]), state["origin"], rng, flags)
+            replica.signer.sign(b"")  # Refuses a secret that cannot be one.
+            saved = state["model"]["arrays"] | {"counts": state["counts"]}
+            for path, array in [*learned(replica.kernel), ("counts", replica.counts)]:
+                if saved[path].shape != array.shape:
+                    raise InvalidState(f"The saved state is altered: {path} has the wrong shape.")
+                array[...] = saved[path]
+            replica.check(state["held"], b"")
+            replica._held.hold(state["held"])
+        return replica
+
+    def check(self, tickets: list[bytes], settlement: bytes) -> None:
+        """Refuse saved tickets, or records, that this learner could not have issued."""
+        tail = 8 * (1 + self.definition.feedback.width) - len(settlement)
+        for ticket in tickets:
+            header = records.header(ticket)
+            if len(ticket) != 8 * header.note_end + tail or not header.probability > 0:
+                raise InvalidState("The saved state is altered: a decision is malformed.")
+        joined = settlement.join([*tickets, b""])
+        sound = np.isfinite(np.frombuffer(joined)).all()
+        if not sound or self._fold(self._box, joined, False, False) != len(tickets):
+            raise InvalidState("The saved state is altered: a decision does not fit the actions.")
+
+
+def fingerprint(definition: Definition) -> bytes:
+    return hashlib.sha256(codec.pack(definition.dump())).digest()

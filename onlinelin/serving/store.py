@@ -1,0 +1,189 @@
+"""What a shared store must do. It moves bytes, and knows no maths.
+
+For each learner a store keeps three things:
+
+- The *ledger*: open tickets by key. A settled one leaves a tombstone until it is `wait` old, so
+  any write can safely be sent twice.
+- The *log*: one string of entries, each of settled records or one control. A position is a byte
+  offset into it. It starts with the 8 bytes of the learner's generation.
+- The *snapshot*: a worker's fold of the log up to a position. Some earlier ones are kept as
+  *checkpoints*, from which any later model can be folded again.
+
+Every change is one atomic `exchange`. Its rules are in `rules.py`, which a store written in Python
+can use as it is.
+"""
+
+import struct
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+from importlib.metadata import entry_points
+from typing import NamedTuple, Protocol, runtime_checkable
+
+from onlinelin.errors import InvalidInput, InvalidState
+
+# Of the way a store lays out a learner. What the bytes mean is versioned in the snapshot.
+LAYOUT = 1
+# The most tickets, and the most settlements, in one exchange: a store is never blocked for long.
+CHUNK = 1_000
+
+RECORDS, CONTROL = b"r", b"c"
+# The body's length, its kind, how many decisions then remain open, and the time of the oldest.
+ENTRY_HEAD = struct.Struct("<IcId")
+# The store's clock, in seconds and microseconds. It also tells one history from another.
+ENTRY_TIME = struct.Struct("<II")
+
+
+class Cursor(NamedTuple):
+    """How much of which history a worker has seen."""
+
+    generation: bytes
+    position: int
+    witness: bytes  # The 8 bytes of the log that end at `position`.
+
+
+NOWHERE = Cursor(b"", 0, b"")
+
+
+class Founding(NamedTuple):
+    """A new learner."""
+
+    generation: bytes
+    snapshot: bytes
+    epoch: int
+    wait: float
+    unanswered: bytes  # The settlement of a decision that expires.
+    retention: int  # How many bytes of log to keep.
+
+
+class Request(NamedTuple):
+    cursor: Cursor
+    tickets: Sequence[bytes] = ()  # To open.
+    settlements: Sequence[bytes] = ()  # Each follows its decision's key.
+    epoch: int = -1  # If given, write nothing unless just this many controls have been logged.
+    fresh: bool = False  # Write nothing if the worker's log or clock is far behind.
+    request: bytes = b""  # If a ticket was opened under this name, return it in place of this one.
+    control: bytes = b""
+    snapshot: bytes = b""  # The fold up to `cursor`.
+    unknown: int = 0  # How many ids the worker has refused, to be counted.
+
+
+class Verdict(IntEnum):
+    DONE = 0
+    BEHIND = 1  # Nothing was written: catch up, and decide again.
+    REPLACED = 2  # Nothing was written: the cursor is not in this history.
+
+
+class Reply(NamedTuple):
+    verdict: int
+    cursor: Cursor  # The end of the log.
+    now: float
+    start: int  # Where `log` begins: at the request's cursor, or else at the snapshot.
+    snapshot: bytes
+    log: bytes
+    outcomes: bytes  # The first letter of each settlement's `Outcome`.
+    recalled: bytes
+    open: int
+    oldest: float  # When the oldest open decision was made; infinite if none is open.
+    duplicate: int
+    late: int
+    unknown: int
+    backlog: bool  # More decisions are due to expire than one exchange takes.
+    wants_snapshot: bool
+
+
+@dataclass(slots=True)
+class Entry:
+    kind: bytes
+    body: bytes
+    open: int
+    oldest_open: float
+    time: float
+    end: int  # Within the bytes that it was read from.
+
+    def __len__(self) -> int:
+        return self.open
+
+    def oldest(self) -> float:
+        return self.oldest_open
+
+
+def entry(kind: bytes, body: bytes, open: int, oldest: float, now: float) -> bytes:
+    seconds, microseconds = divmod(round(now * 1e6), 10**6)
+    head = ENTRY_HEAD.pack(len(body), kind, open, oldest)
+    return head + body + ENTRY_TIME.pack(seconds % 2**32, microseconds)
+
+
+def entries(log: bytes, start: int = 0) -> Iterator[Entry]:
+    while start < len(log):
+        length, kind, open, oldest = ENTRY_HEAD.unpack_from(log, start)
+        body = start + ENTRY_HEAD.size
+        seconds, microseconds = ENTRY_TIME.unpack_from(log, body + length)
+        start = body + length + ENTRY_TIME.size
+        yield Entry(
+            kind, log[body : body + length], open, oldest, seconds + microseconds / 1e6, start
+        )
+
+
+class Diagnosis(NamedTuple):
+    facts: dict[str, str]  # Such as the server's version and how it persists.
+    problems: list[str]  # Each says what can be lost, and which setting prevents it.
+    retention: int
+    used_bytes: int | None  # By this learner.
+    free_bytes: int | None  # None if there is no limit, or it is not known.
+
+
+@runtime_checkable
+class Store(Protocol):
+    """Safe under threads. Any method may raise `StoreUnavailable`."""
+
+    def create(self, name: str, founding: Founding, *, replace: bool = False) -> bool:
+        """Start a learner. False if another has the name, and was left alone."""
+
+    def exchange(self, name: str, request: Request) -> Reply | None:
+        """Apply a request atomically. None if there is no such learner, or part of it is lost."""
+
+    def open_tickets(self, name: str) -> Iterable[bytes]:
+        """At least the tickets that stay open throughout the call, and none settled before it."""
+
+    def open_ticket(self, name: str, key: bytes) -> bytes | None:
+        """A decision's ticket, if it is open."""
+
+    def read_log(self, name: str, start: int) -> tuple[int, bytes]:
+        """Some whole entries from `start`, and their position: later if the log was trimmed.
+
+        There are none only at the end of the log.
+        """
+
+    def checkpoints(self, name: str) -> Iterable[tuple[int, bytes]]:
+        """Earlier snapshots with their positions, newest first, as far back as the log goes."""
+
+    def names(self) -> list[str]:
+        """Of all its learners, sorted."""
+
+    def delete(self, name: str) -> bool:
+        """Remove all of a learner. False if there was none."""
+
+    def diagnose(self, name: str) -> Diagnosis:
+        """How safe a learner is here."""
+
+    def close(self) -> None: ...
+
+
+def wrong_layout(found: object) -> InvalidState:
+    return InvalidState(
+        f"The store holds this learner in layout version {found}, and this release reads {LAYOUT}. "
+        "Nothing was changed. Upgrade onlinelin."
+    )
+
+
+def open_store(url: str, timeout: float) -> Store:
+    """The store for a URL. Adapters register their schemes under `onlinelin.stores`."""
+    adapters = entry_points(group="onlinelin.stores")
+    scheme, separator, _ = url.partition("://") if isinstance(url, str) else ("", "", "")
+    if not separator or scheme.lower() not in adapters.names:
+        # No part of the URL is shown: any part of a mistyped one could be its password.
+        known = ", ".join(f"{name}://" for name in sorted(adapters.names))
+        raise InvalidInput(f"A store's URL must begin with one of {known}.")
+    opener: Callable[[str, float], Store] = adapters[scheme.lower()].load()
+    return opener(url, timeout)
