@@ -14,6 +14,7 @@ from onlinelin.evaluation.readers.source import Source
 
 NUMERIC = ("probability", "loss", "reward", "weight")
 LISTS = ("action", "eligible", "features")
+OPTIONAL = ("context", "eligible", "features")
 NO_OUTCOME = ["dropped", "cancelled"]
 
 
@@ -66,7 +67,11 @@ def _kind(roles: dict[str, pl.Series]) -> Kind:
 
 
 def _standard(frame: pl.DataFrame, layout: Layout, kind: Kind) -> pl.DataFrame:
-    given = _by_role(frame, layout)
+    given = {
+        role: column
+        for role, column in _by_role(frame, layout).items()
+        if role not in OPTIONAL or column.count()
+    }
     read = cells.numbers({role: given[role] for role in NUMERIC if role in given})
     expected = dict.fromkeys(read, "a plain number, with the same decimal mark as the others")
 
