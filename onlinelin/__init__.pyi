@@ -8,6 +8,12 @@ from .actions.polytope import Polytope as Polytope
 from .actions.slates import Slates as Slates
 from .actions.space import Space as Space
 from .algorithms.ball_ftrl import BallFTRL as BallFTRL
+from .algorithms.baselines import EpsilonGreedy as EpsilonGreedy
+from .algorithms.baselines import Fixed as Fixed
+from .algorithms.baselines import Thompson as Thompson
+from .algorithms.baselines import Uniform as Uniform
+from .algorithms.changing import ChangingExp3 as ChangingExp3
+from .algorithms.changing import PolicyExp3 as PolicyExp3
 from .algorithms.continuous import ContinuousExp as ContinuousExp
 from .algorithms.cover import CoverExp3 as CoverExp3
 from .algorithms.k_armed import Exp3 as Exp3
@@ -24,6 +30,7 @@ from .algorithms.potentials import Tsallis as Tsallis
 from .algorithms.regularised import FTRL as FTRL
 from .algorithms.regularised import FollowTheLeader as FollowTheLeader
 from .algorithms.regularised import MirrorDescent as MirrorDescent
+from .algorithms.square_cb import SquareCB as SquareCB
 from .errors import AlreadyExists as AlreadyExists
 from .errors import HistoryChanged as HistoryChanged
 from .errors import InvalidInput as InvalidInput
@@ -34,6 +41,12 @@ from .errors import NotFound as NotFound
 from .errors import OnlinelinError as OnlinelinError
 from .errors import StoreError as StoreError
 from .errors import StoreUnavailable as StoreUnavailable
+from .evaluation.estimators import evaluate as evaluate
+from .evaluation.intervals import Estimate as Estimate
+from .evaluation.log import Log as Log
+from .evaluation.reading import read_log as read_log
+from .evaluation.replaying import replay as replay
+from .evaluation.result import Evaluation as Evaluation
 from .operations.exporting import export as export
 from .operations.restoring import restore as restore
 from .serving.asynchronous import AsyncLearner as AsyncLearner

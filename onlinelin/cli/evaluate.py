@@ -195,3 +195,6 @@ def _figures(estimate: "Estimate") -> tuple[str, str]:
 def _printable(name: str) -> str:
     """A name from a log must not reach the terminal with control characters in it."""
     return name if name.isprintable() else repr(name)
+
+
+COMMANDS = [evaluate]

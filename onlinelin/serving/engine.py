@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numba.extending import register_jitable
+from numpy.typing import NDArray
 
 from onlinelin.parts.compiled import Floats, bind, compiled
 from onlinelin.parts.kernel import Kernel, Ticket
@@ -12,6 +13,9 @@ from onlinelin.parts.pinned import pin, unpin
 from onlinelin.parts.streams import Stream
 from onlinelin.serving import records as layout
 from onlinelin.serving.records import Flag, Settled
+
+# What a fold does with each record.
+COUNT, TRAIN, CHECK = 1, 2, 4
 
 _FROZEN, _LAST_WITH_LOSS = int(Flag.FROZEN), int(Settled.EXPIRED)
 
@@ -21,6 +25,7 @@ class _Contents(NamedTuple):
     rng: Stream
     counts: Floats  # Of records, by how they were settled.
     loss_width: int
+    key: NDArray[np.uint64]  # The context key whose model the kernel holds: see `Models`.
 
 
 # Numba lets only code that has its runtime return a view. This one allocates nothing.
@@ -62,29 +67,45 @@ def _draw(pinned: Any, tickets: Floats, time: float, serial: int, waiting: int) 
     return probability
 
 
-def _fold(pinned: Any, records: bytes, count: bool, train: bool) -> int:
-    """Count and learn from records; return how many of them the kernel can read."""
+@compiled
+def _holds(key: NDArray[np.uint64], wanted: NDArray[np.uint64]) -> bool:
+    same = key[0] == len(wanted)
+    for i in range(min(len(wanted), len(key) - 1)):
+        same &= key[1 + i] == wanted[i]
+    return bool(same)
+
+
+def _fold(pinned: Any, records: bytes, at: int, mode: int) -> int:
+    """Go through records from byte `at`. Return -1 at the end, or else where it had to stop.
+
+    It stops to train on another context key, or if it is checking and a record does not fit.
+    """
     box: _Contents = unpin(pinned)
-    kernel, words, fitting = box.kernel, _words(records), 0
+    kernel, whole = box.kernel, _words(records)
+    words = whole[at // 8 :]
     while len(words) > layout.HEADER_WORDS:
         places = words[: layout.HEADER_WORDS].view(np.uint32)
         end = np.int64(places[layout.NOTE_END])
         if not layout.HEADER_WORDS <= end < len(words) - box.loss_width:
             break
         ticket, how = _read(words[:end]), int(words[end]) & 3
-        if count:
+        fits = kernel.fits(ticket)
+        if mode & CHECK and not fits:
+            return 8 * (len(whole) - len(words))
+        if mode & TRAIN and fits and how <= _LAST_WITH_LOSS and not places[layout.FLAGS] & _FROZEN:
+            key = words[places[layout.FEATURES_END] : places[layout.CONTEXT_END]]
+            if not _holds(box.key, key.view(np.uint64)):
+                return 8 * (len(whole) - len(words))
+            kernel.update(ticket, words[end + 1 : end + 1 + box.loss_width])
+        if mode & COUNT:
             box.counts[how] += 1
-        if kernel.fits(ticket):
-            fitting += 1
-            if train and how <= _LAST_WITH_LOSS and not places[layout.FLAGS] & _FROZEN:
-                kernel.update(ticket, words[end + 1 : end + 1 + box.loss_width])
         words = words[end + 1 + box.loss_width :]
-    return fitting
+    return -1
 
 
 def start(
-    kernel: Kernel, rng: Stream, counts: Floats, loss_width: int
+    kernel: Kernel, rng: Stream, counts: Floats, loss_width: int, key: NDArray[np.uint64]
 ) -> tuple[Any, Callable[..., float], Callable[..., int]]:
     """The first argument of both drivers, and the two compiled, so that no request compiles."""
-    box = pin(_Contents(kernel, rng, counts, loss_width))
-    return box, bind(_draw, box, np.zeros((1, 1)), 0.0, 0, 0), bind(_fold, box, b"", True, True)
+    box = pin(_Contents(kernel, rng, counts, loss_width, key))
+    return box, bind(_draw, box, np.zeros((1, 1)), 0.0, 0, 0), bind(_fold, box, b"", 0, 0)

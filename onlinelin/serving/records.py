@@ -68,12 +68,21 @@ def issued_at(key: bytes) -> float:
     return time
 
 
-def blank(epoch: int, flags: int, closed: Floats, action_width: int, note_width: int) -> Floats:
-    """One row that holds a request, with room for the decision."""
-    start = HEADER_WORDS + len(closed)
-    ends = start, start, start, start + action_width, start + action_width + note_width
-    words = HEADER.pack(0, 0, 0, 0, epoch, flags, *ends) + closed.tobytes()
-    return np.frombuffer(bytearray(words.ljust(8 * ends[-1], b"\0"))).reshape(1, -1)
+def blank(
+    epoch: int, flags: int, request: tuple[bytes, bytes, bytes], action_width: int, note_width: int
+) -> Floats:
+    """One row that holds the three sections of a request, with room for the decision."""
+    closed, features, context = request
+    closed_end = HEADER_WORDS + len(closed) // 8
+    features_end = closed_end + len(features) // 8
+    context_end = features_end + len(context) // 8
+    action_end = context_end + action_width
+    ends = closed_end, features_end, context_end, action_end, action_end + note_width
+    head, room = (
+        HEADER.pack(0, 0, 0, 0, epoch, flags, *ends),
+        bytes(8 * (action_width + note_width)),
+    )
+    return np.ndarray((1, ends[-1]), float, bytearray().join((head, *request, room)))
 
 
 def action_words(ticket: Floats) -> slice:

@@ -14,17 +14,17 @@ import numpy as np
 
 from onlinelin import limits
 from onlinelin.errors import InvalidInput, InvalidState
-from onlinelin.parts.compiled import Floats, learned
-from onlinelin.parts.kernel import Kernel, pack_mask
 from onlinelin.parts.streams import Stream
 from onlinelin.serving import codec, records
+from onlinelin.serving.blanks import Blank, Blanks
 from onlinelin.serving.controls import Control, Rollback, Setup
 from onlinelin.serving.decisions import Decision, Decisions, Signer, decision_of
 from onlinelin.serving.definition import Definition, load_definition
-from onlinelin.serving.engine import start
+from onlinelin.serving.engine import CHECK, COUNT, TRAIN, start
 from onlinelin.serving.holdback import SKEWED_SHARE, Holdback
+from onlinelin.serving.models import Models
 from onlinelin.serving.query import Query
-from onlinelin.serving.records import Flag, Settled
+from onlinelin.serving.records import Settled
 from onlinelin.serving.status import Status
 
 
@@ -47,40 +47,44 @@ class Replica:
         self.counts = np.zeros(len(Settled))
         self._flags = flags
         self._held = Holdback()
-        self._install(setup, setup.build())
+        self._install(setup, Models(setup.build(), setup.definition.actions.units))
 
     @classmethod
     def new(cls, definition: Definition, rng: Stream) -> "Replica":
         setup = Setup(definition, definition.algorithm.derive(definition.actions, {}))
         return cls(setup, Signer(secrets.token_bytes(32)), fingerprint(definition), rng, 0)
 
-    def _install(self, setup: Setup, kernel: Kernel) -> None:
-        defined = setup.definition
-        self.setup, self.definition, self.kernel = setup, defined, kernel
-        self._actions = defined.actions
+    def _install(self, setup: Setup, models: Models) -> None:
+        defined, actions = setup.definition, setup.definition.actions
+        self.setup, self.definition, self._actions = setup, defined, actions
+        self._models, self.kernel = models, models.kernel
         self._box, self._draw, self._fold = start(
-            kernel, self.rng, self.counts, defined.feedback.width
+            models.kernel, self.rng, self.counts, defined.feedback.width, models.key_words
         )
+        self._training = 0 if setup.frozen else TRAIN
         self._ordered = defined.algorithm.needs_order and defined.missing_loss is not None
-        self._note_width = kernel.note_width()
-        self._plain = self._blank(None)
+        self._blanks = Blanks(setup, models.kernel, self._flags)
+        self._plain = self._blanks.plain
 
     # Choosing
 
-    def _blank(self, asked: Query | None) -> tuple[Floats, Any]:
-        """A blank ticket, and a view of its action that is quick to read."""
-        setup, actions = self.setup, self._actions
-        closed = pack_mask(actions.closed(setup.paused, asked and asked.eligible))
-        flags = self._flags | (Flag.FROZEN if setup.frozen else 0)
-        flags |= Flag.DENSITY if self.definition.algorithm.has_density(actions) else 0
-        blank = records.blank(setup.epoch, flags, closed, actions.width, self._note_width)
-        return blank, blank[0, records.action_words(blank[0])].data
+    def _ready(self, asked: Query | None) -> Blank:
+        """The blank ticket for a request, with its key's model in the kernel."""
+        blank, models = self._blanks.make(asked), self._models
+        if blank.key != models.key:
+            if not models.has_room(blank.key):
+                advice = "Use fewer keys, or give the context as features to SquareCB."
+                limits.check("context keys", models.capacity + 1, models.capacity, advice)
+            models.show(blank.key)
+        return blank
 
     def draw(self, asked: Query | None, time: float, serial: int, open: int) -> Decision:
-        blank, action = self._plain if asked is None else self._blank(asked)
-        decision, draw = Decision(), self._draw
+        ready = self._plain
+        if asked is not None or ready is None or self._models.key:
+            ready = self._ready(asked)
+        blank, decision, draw = ready.row, Decision(), self._draw
         decision.probability = draw(self._box, blank, time, serial, open)
-        decision.action = self._actions.decode(action)
+        decision.action = self._actions.decode(ready.action)
         decision._ticket = blank.tobytes()
         decision._signer = self.signer
         return decision
@@ -88,7 +92,7 @@ class Replica:
     def draw_many(
         self, count: int, asked: Query | None, time: float, serial: int, open: int
     ) -> Decisions:
-        blank, _ = self._blank(asked)
+        blank = self._ready(asked).row
         most = min(limits.BATCH, limits.BATCH_BYTES // blank.nbytes)
         limits.check("decisions in one batch", count, most, "Split the batch.")
         tickets = blank.repeat(count, axis=0)
@@ -105,7 +109,7 @@ class Replica:
                 f"The actions of a {type(actions).__name__} cannot be listed. "
                 "Each decision has its own probability."
             )
-        self._draw(self._box, self._blank(asked)[0], 0.0, -1, open)
+        self._draw(self._box, self._ready(asked).row, 0.0, -1, open)
         chances = self.kernel.probabilities.tolist()
         return {name: chances[number] for name, number in actions.numbers.items()}
 
@@ -113,12 +117,24 @@ class Replica:
 
     def settle(self, joined: bytes, remaining: Remaining) -> None:
         """Fold records, given what is still open after them."""
-        fold, count = self._fold, True
+        fold, mode = self._fold, COUNT | self._training
         if self._ordered and ((skewed := self._skewed(len(remaining))) or self._held.heap):
-            fold(self._box, joined, True, False)
+            fold(self._box, joined, 0, COUNT)
             self._held.hold(records.split(joined, self.definition.feedback.width))
-            joined, count = self._held.release(remaining.oldest() if skewed else math.inf), False
-        fold(self._box, joined, count, not self.setup.frozen)
+            joined = self._held.release(remaining.oldest() if skewed else math.inf)
+            mode = self._training
+        at = fold(self._box, joined, 0, mode)
+        while at >= 0:
+            at = fold(self._box, joined, self._change_key(joined, at, mode), mode)
+
+    def _change_key(self, joined: bytes, at: int, mode: int) -> int:
+        """Make ready for the record at `at`, or pass it if there is no room for its key."""
+        *_, features_end, context_end, _, note_end = records.HEADER.unpack_from(joined, at)
+        if self._models.train(joined[at + 8 * features_end : at + 8 * context_end]):
+            return at
+        end: int = at + 8 * (note_end + 1 + self.definition.feedback.width)
+        self._fold(self._box, joined[at:end], 0, mode & COUNT)
+        return end
 
     def _skewed(self, open: int) -> bool:
         if not open:
@@ -129,21 +145,17 @@ class Replica:
     def apply(self, control: Control) -> None:
         """Fold a control. If it is refused, nothing has changed."""
         setup = replace(control.apply(self.setup), epoch=self.setup.epoch + 1)
-        kernel, model = self.kernel, self.model()
-        if isinstance(control, Rollback):
-            model, self._held = control.model, Holdback()
-        if isinstance(control, Rollback) or setup.definition is not self.definition:
-            kernel = setup.build()
-            for path, new in learned(kernel):
-                old = model["arrays"][path]
-                new[tuple(map(slice, old.shape))] = old
-            for arm in range(model["units"], setup.definition.actions.units):
-                kernel.welcome(arm)  # type: ignore[attr-defined]
-        self._install(setup, kernel)
+        models, rollback = self._models, control if isinstance(control, Rollback) else None
+        if rollback or setup.definition is not self.definition:
+            models = Models(setup.build(), setup.definition.actions.units)
+            models.adopt(rollback.model if rollback else self.model())
+        if rollback:
+            self._held = Holdback()
+        self._install(setup, models)
 
     def model(self) -> dict[str, Any]:
-        """All that has been learned. It shares memory with this replica."""
-        return {"units": self._actions.units, "arrays": dict(learned(self.kernel))}
+        """All that has been learned."""
+        return self._models.dump()
 
     # Reporting and saving
 
@@ -164,7 +176,7 @@ class Replica:
 
     def dump(self, open: int) -> dict[str, Any]:
         setup = self.setup
-        listed = hasattr(self.kernel, "probabilities")
+        listed = self._plain and hasattr(self.kernel, "probabilities")
         return {
             "definition": self.definition.dump(),
             "derived": setup.derived,
@@ -192,11 +204,8 @@ class Replica:
             )
             replica = cls(setup, Signer(state["secret"]), state["origin"], rng, flags)
             replica.signer.sign(b"")  # Refuses a secret that cannot be one.
-            saved = state["model"]["arrays"] | {"counts": state["counts"]}
-            for path, array in [*learned(replica.kernel), ("counts", replica.counts)]:
-                if saved[path].shape != array.shape:
-                    raise InvalidState(f"The saved state is altered: {path} has the wrong shape.")
-                array[...] = saved[path]
+            replica._models.adopt(state["model"])
+            replica.counts[:] = state["counts"]
             replica.check(state["held"], b"")
             replica._held.hold(state["held"])
         return replica
@@ -210,7 +219,7 @@ class Replica:
                 raise InvalidState("The saved state is altered: a decision is malformed.")
         joined = settlement.join([*tickets, b""])
         sound = np.isfinite(np.frombuffer(joined)).all()
-        if not sound or self._fold(self._box, joined, False, False) != len(tickets):
+        if not sound or self._fold(self._box, joined, 0, CHECK) >= 0:
             raise InvalidState("The saved state is altered: a decision does not fit the actions.")
 
 

@@ -1,0 +1,1 @@
+"""Run each as `python -m benchmarks.<name>`, on a quiet machine, with the `bench` extra."""
