@@ -1,0 +1,76 @@
+"""A learner at one moment, as plain data."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from onlinelin.operations.batch import Batch
+from onlinelin.operations.tickets import Indices, Tickets
+from onlinelin.parts.compiled import Floats
+from onlinelin.serving import codec
+from onlinelin.serving.controls import Control, Setup
+from onlinelin.serving.decisions import Signer
+from onlinelin.serving.definition import load_definition
+from onlinelin.serving.records import Settled
+from onlinelin.serving.store import CONTROL, RECORDS, Cursor, Entry, Reply, entries
+
+
+@dataclass(frozen=True)
+class Standing:
+    setup: Setup
+    signer: Signer
+    cursor: Cursor  # The end of its log.
+    now: float  # By the learner's own clock.
+    counts: Floats  # Of settled decisions, by `Settled`.
+    open: int
+    oldest: float  # When the first to arrive of the open decisions was made.
+    refused: dict[str, int]  # Outcomes that changed nothing, by `Outcome`.
+    probabilities: list[float] | None  # Of the units, where they are known without a kernel.
+
+    @classmethod
+    def of(cls, reply: Reply) -> "Standing":
+        """From a snapshot and the log since: its records are counted, and not learned from."""
+        state, logged = codec.unseal(reply.snapshot), list(entries(reply.log))
+        with codec.reading():
+            setup = _load_setup(state)
+            for entry in logged:
+                if entry.kind == CONTROL:
+                    setup = replace(control_in(entry).apply(setup), epoch=setup.epoch + 1)
+            saved = cls(
+                setup,
+                Signer(state["secret"]),
+                reply.cursor,
+                reply.now,
+                state["counts"],
+                reply.open,
+                reply.oldest,
+                {"duplicate": reply.duplicate, "late": reply.late, "unknown": reply.unknown},
+                None if logged else state["shares"],
+            )
+        since = np.bincount(saved.read(logged)[0].settled, minlength=len(Settled))
+        return replace(saved, counts=saved.counts + since)
+
+    def read(self, logged: list[Entry]) -> tuple[Batch, Indices]:
+        """The decisions in some entries of its log, and which entry holds each."""
+        bodies = [entry.body if entry.kind == RECORDS else b"" for entry in logged]
+        records = Tickets.parse(b"".join(bodies), 1 + self.setup.definition.feedback.width)
+        ends = np.fromiter(map(len, bodies), np.intp).cumsum()
+        within = ends.searchsorted(8 * records.edges[:-1], side="right")
+        times = np.array([entry.time for entry in logged])
+        return Batch(records, times[within], self.setup, self.signer), within
+
+
+def control_in(entry: Entry) -> Control:
+    kind, fields, _ = codec.unpack(entry.body)
+    return Control.kinds[kind](**fields)
+
+
+def _load_setup(state: dict[str, Any]) -> Setup:
+    return Setup(
+        load_definition(state["definition"]),
+        state["derived"],
+        frozenset(state["paused"]),
+        bool(state["frozen"]),
+        int(state["epoch"]),
+    )
