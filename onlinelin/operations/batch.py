@@ -30,7 +30,7 @@ class Batch:
         return replace(self, records=self.records.take(rows), settled_at=self.settled_at[rows])
 
     def followed_by(self, others: "list[Batch]") -> Self:
-        parts = [self, *others]
+        parts: list[Batch] = [self, *others]
         return replace(
             self,
             records=Tickets.join([part.records for part in parts]),
