@@ -5,37 +5,51 @@ They assume losses in [0, 1], or map a stated `loss_range` there. They ignore fe
 Theorem numbers are those of Lattimore and Szepesvari, *Bandit Algorithms*.
 """
 
+from abc import abstractmethod
 from math import log, sqrt
 
 import numpy as np
 
 from onlinelin.actions import Arms
-from onlinelin.algorithms.base import Algorithm, Horizon, Problem, Range
+from onlinelin.algorithms.base import UNIT, Algorithm, Horizon, Problem, Range, Tuning
 from onlinelin.parts import potentials
 from onlinelin.parts.importance import ImportanceWeighted
 from onlinelin.parts.kernel import Kernel, loss_map
 from onlinelin.parts.menu import menu
-from onlinelin.parts.rates import Rate, rate
+from onlinelin.parts.rates import Rate, at_round, rate
 
-_UNIT = (0.0, 1.0)
+_RISK = 0.05
 
 
 class _KArmed(Algorithm):
     horizon: Horizon = None
 
     def assumed_range(self) -> Range:
-        return _UNIT
+        return UNIT
 
-    def _arms(self, problem: Problem) -> int:
-        return len(self._require(problem.actions, Arms).names)
+    @abstractmethod
+    def _recipe(self, k: int) -> tuple[potentials.SimplexPotential, Rate, float]:
+        """The potential, the rate, and the implicit exploration as a multiple of the rate."""
 
-    def _ftrl(
-        self, problem: Problem, potential: potentials.SimplexPotential, eta: Rate, bias: float = 0.0
-    ) -> Kernel:
-        k = self._arms(problem)
-        units = loss_map(problem.loss_range or _UNIT, _UNIT)
+    @abstractmethod
+    def _regret(self, k: int, n: int) -> float:
+        """The bound for losses in [0, 1]."""
+
+    def build(self, problem: Problem) -> Kernel:
+        k = len(self._require(problem.actions, Arms).names)
+        potential, eta, bias = self._recipe(k)
+        units = loss_map(problem.loss_range or UNIT, UNIT)
         policy = ImportanceWeighted(potential, eta, units, bias, np.zeros(k), np.zeros(k))
         return menu(policy, k, problem.min_probability)
+
+    def tuning(self, problem: Problem, rounds: int) -> Tuning:
+        k = len(self._require(problem.actions, Arms).names)
+        _, schedule, bias = self._recipe(k)
+        eta, regret = at_round(schedule, rounds), self._regret(k, self.horizon or rounds)
+        return Tuning(
+            regret * problem.stretch(UNIT),
+            {"learning_rate": eta} | ({"implicit_exploration": bias * eta} if bias else {}),
+        )
 
 
 class Exp3(_KArmed):
@@ -49,23 +63,32 @@ class Exp3(_KArmed):
     0.5
     """
 
-    def build(self, problem: Problem) -> Kernel:
-        k = self._arms(problem)
+    def _recipe(self, k: int) -> tuple[potentials.SimplexPotential, Rate, float]:
         eta = rate((2 if self.horizon else 1) * log(k), per_round=k, horizon=self.horizon)
-        return self._ftrl(problem, potentials.Negentropy(), eta)
+        return potentials.Negentropy(), eta, 0.0
+
+    def _regret(self, k: int, n: int) -> float:
+        return sqrt((2 if self.horizon else 4) * n * k * log(k))
 
 
 class Exp3IX(_KArmed):
     """Exp3 with implicit exploration, whose bound holds with high probability (Theorem 12.1).
 
     The estimate is Y / (P + eta / 2), with eta = sqrt(2 ln(k + 1) / (nk)). Anytime, it is
-    eta = sqrt(ln k / (tk)) (Neu 2015). The probability reported is P itself.
+    eta = sqrt(ln k / (tk)) (Neu 2015). The probability reported is P itself. `bound` gives
+    the regret that a run stays under with probability 95%.
     """
 
-    def build(self, problem: Problem) -> Kernel:
-        k = self._arms(problem)
+    def _recipe(self, k: int) -> tuple[potentials.SimplexPotential, Rate, float]:
         eta = rate(2 * log(k + 1) if self.horizon else log(k), per_round=k, horizon=self.horizon)
-        return self._ftrl(problem, potentials.Negentropy(), eta, bias=0.5)
+        return potentials.Negentropy(), eta, 0.5
+
+    def _regret(self, k: int, n: int) -> float:
+        if not self.horizon:  # Neu's Theorem 1.
+            root = sqrt(n * k / log(max(k, 2)))
+            return 4 * sqrt(n * k * log(k)) + (2 * root + 1) * log(2 / _RISK)
+        root = sqrt(n * k / (2 * log(k + 1)))
+        return sqrt(8 * n * k * log(k + 1)) + root * log(1 / _RISK) + log((k + 1) / _RISK)
 
 
 class TsallisINF(_KArmed):
@@ -77,21 +100,28 @@ class TsallisINF(_KArmed):
 
     default_for = (Arms,)
 
-    def build(self, problem: Problem) -> Kernel:
-        root = sqrt(self._arms(problem))
+    def _recipe(self, k: int) -> tuple[potentials.SimplexPotential, Rate, float]:
+        root = sqrt(k)
         # Tsallis(0.5) is twice this potential, so it takes twice the rate.
         eta = rate(4 * (2 if self.horizon else 1) * root, per_round=root, horizon=self.horizon)
-        return self._ftrl(problem, potentials.Tsallis(0.5), eta)
+        return potentials.Tsallis(0.5), eta, 0.0
+
+    def _regret(self, k: int, n: int) -> float:
+        return sqrt((8 if self.horizon else 16) * k * n)
 
 
 class LogBarrier(_KArmed):
     """FTRL with the potential -sum(ln a), whose regret shrinks with the losses themselves.
 
     eta = sqrt(C / (1 + S)), where S sums the squared losses. C = k ln(n / k) gives regret at most
-    k + 2 sqrt(C (1 + S)), and plays uniformly if n <= k. Anytime, C = k.
+    k + 2 sqrt(C (1 + S)), and plays uniformly if n <= k. Anytime, C = k. `bound` takes the worst
+    case, S = n, and `parameters` gives the first rate, which losses then lower.
     """
 
-    def build(self, problem: Problem) -> Kernel:
-        k = self._arms(problem)
+    def _recipe(self, k: int) -> tuple[potentials.SimplexPotential, Rate, float]:
         budget = k * log(max(self.horizon, k) / k) if self.horizon else k
-        return self._ftrl(problem, potentials.LogBarrier(), rate(budget, initial=1, per_square=1))
+        return potentials.LogBarrier(), rate(budget, initial=1, per_square=1), 0.0
+
+    def _regret(self, k: int, n: int) -> float:
+        spread = log(max(n, k) / k)
+        return k + (2 * sqrt(spread) if self.horizon else 1 + spread) * sqrt(k * (1 + n))

@@ -13,6 +13,8 @@ from onlinelin.parts.vectors import exp_of_negative, norm, rescale
 # Newton's steps converge quadratically; the limit only bounds the time for a bad potential.
 _STEPS = 64
 _TOLERANCE = 1e-11
+# The weights at which a gradient that may be infinite at 0 or 1 is taken instead.
+LEAST, MOST = 1e-30, 1 - 1e-15
 
 
 class SimplexPotential(Protocol):
@@ -33,8 +35,39 @@ class Separable(Protocol):
 
 
 @part
+class Quadratic(NamedTuple):
+    """F(a) = a.a / 2, whose maximiser is the Euclidean projection."""
+
+    def gradient(self, weight: float) -> float:
+        return weight
+
+    def weight_at(self, score: float) -> float:
+        return score
+
+    def sensitivity(self, weight: float) -> float:
+        return 1.0
+
+    def on_ball(self, scores: Floats, radius: float, out: Floats) -> None:
+        shrink = radius / max(norm(scores), radius)
+        for i in range(len(out)):
+            out[i] = shrink * scores[i]
+
+    def gradient_on_ball(self, point: Floats) -> None:
+        pass
+
+
+@part
 class Negentropy(NamedTuple):
     """F(a) = sum(a ln a - a), whose maximiser is the softmax."""
+
+    def gradient(self, weight: float) -> float:
+        return math.log(weight)
+
+    def weight_at(self, score: float) -> float:
+        return math.exp(max(score, -600.0))
+
+    def sensitivity(self, weight: float) -> float:
+        return weight
 
     def on_simplex(self, scores: Floats, available: Floats, out: Floats) -> None:
         level(scores, available)
@@ -93,6 +126,49 @@ class BallBarrier(NamedTuple):
         shrink = radius / length if length > radius * (1 + length) else 1 / (1 + length)
         for i in range(len(out)):
             out[i] = shrink * scores[i]
+
+    def gradient_on_ball(self, point: Floats) -> None:
+        rescale(point, 1 / (1 - min(norm(point), MOST)))
+
+
+@part
+class Nonnegative(NamedTuple):
+    """Any separable potential, kept to weights of at least 0, which it may reach."""
+
+    inner: Separable
+    lowest: float  # The score at and below which the weight is 0.
+
+    def gradient(self, weight: float) -> float:
+        return self.inner.gradient(max(weight, LEAST))
+
+    def weight_at(self, score: float) -> float:
+        return max(self.inner.weight_at(score), 0.0) if score > self.lowest else 0.0
+
+    def sensitivity(self, weight: float) -> float:
+        return self.inner.sensitivity(weight) if weight > 0 else 0.0
+
+    def on_simplex(self, scores: Floats, available: Floats, out: Floats) -> None:
+        """Newton's method within a bracket, which asks nothing of f but convexity."""
+        level(scores, available)
+        low, high = self.gradient(0.5 / len(out)), self.gradient(MOST)
+        shift, total = high, 1.0
+        for _ in range(2 * _STEPS):
+            total = slope = 0.0
+            for i in range(len(out)):
+                out[i] = available[i] * self.weight_at(scores[i] + shift)
+                total += out[i]
+                slope += self.sensitivity(out[i])
+            if abs(total - 1) < _TOLERANCE:
+                break
+            low, high = (low, shift) if total > 1 else (shift, high)
+            shift -= (total - 1) / max(slope, LEAST)
+            if not low <= shift <= high:
+                shift = (low + high) / 2
+        rescale(out, 1 / total)
+
+
+def nonnegative(potential: Separable) -> Nonnegative:
+    return Nonnegative(potential, float(potential.gradient(LEAST)))
 
 
 @compiled

@@ -19,7 +19,8 @@ class Rate(NamedTuple):
     """min(cap, sqrt((budget + growth ln(t + 1)) / (initial + per_round t + per_square S + D))).
 
     t is the round, or the horizon until that is passed. S sums the squared losses, and D the
-    decisions that were open at each draw.
+    decisions that were open at each draw. Learners that must force exploration replace the
+    square root with another `power`.
     """
 
     budget: float
@@ -30,6 +31,7 @@ class Rate(NamedTuple):
     horizon: float
     cap: float
     totals: Learned
+    power: float = 0.5
 
     def current(self, waiting: float) -> float:
         rounds = max(self.totals[_ROUNDS] + waiting + 1, self.horizon)
@@ -37,7 +39,8 @@ class Rate(NamedTuple):
         # The least that the open decisions and this one will add to D.
         pending = waiting * (waiting + 1) / 2
         variance = self.initial + self.per_round * rounds + self.totals[_EXTRA] + pending
-        return min(self.cap, math.sqrt(budget / variance))
+        ratio = budget / variance
+        return min(self.cap, math.sqrt(ratio) if self.power == 0.5 else math.pow(ratio, self.power))
 
     def record(self, waiting: float, loss: float) -> None:
         self.totals[_ROUNDS] += 1
@@ -53,6 +56,16 @@ def rate(
     per_square: float = 0,
     horizon: int | None = None,
     cap: float = 1e300,
+    power: float = 0.5,
 ) -> Rate:
     constants = budget, growth, initial, per_round, per_square, horizon or 0, cap
-    return Rate._make([*map(float, constants), np.zeros(2)])
+    return Rate._make([*map(float, constants), np.zeros(2), power])
+
+
+def constant(value: float) -> Rate:
+    return rate(1e300, initial=1, cap=value)
+
+
+def at_round(schedule: Rate, t: int) -> float:
+    """The rate in round t, if feedback is prompt and adds nothing to S."""
+    return float(schedule._replace(totals=np.array([t - 1.0, 0.0])).current(0.0))
