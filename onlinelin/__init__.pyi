@@ -60,6 +60,7 @@ from .serving.learner import Learner as Learner
 from .serving.shared import SharedLearner as SharedLearner
 from .serving.status import Status as Status
 from .simulation.comparing import compare as compare
+from .simulation.comparing import sweep as sweep
 from .simulation.experiments import Experiment as Experiment
 from .simulation.games import solve_game as solve_game
 from .simulation.simulating import simulate as simulate

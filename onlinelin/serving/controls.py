@@ -8,6 +8,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Generic, TypeVar
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from onlinelin.actions import Arms
@@ -16,7 +17,7 @@ from onlinelin.algorithms.base import Derived, Problem
 from onlinelin.checks import number
 from onlinelin.errors import InvalidInput
 from onlinelin.parts.kernel import Kernel
-from onlinelin.serving.definition import Definition
+from onlinelin.serving.definition import Definition, load_definition
 
 _Result = TypeVar("_Result")
 
@@ -30,6 +31,7 @@ class Setup:
     paused: frozenset[int] = frozenset()
     frozen: bool = False
     epoch: int = 0  # How many controls have been applied.
+    added: tuple[int, ...] = ()  # For each arm that was added later, the first epoch that had it.
 
     def __post_init__(self) -> None:
         self.definition.actions.closed(self.paused, None)
@@ -41,6 +43,9 @@ class Setup:
         )
         return defined.algorithm.build(problem)
 
+    def dump(self) -> dict[str, Any]:
+        return vars(self) | {"definition": self.definition.dump(), "paused": sorted(self.paused)}
+
     def redefined(self, **changes: Any) -> "Setup":
         return replace(self, definition=replace(self.definition, **changes))
 
@@ -49,6 +54,18 @@ class Setup:
         if not isinstance(actions, Arms):
             raise InvalidInput(f"Arms cannot be added to or removed from {type(actions).__name__}.")
         return actions
+
+
+def load_setup(state: dict[str, Any]) -> Setup:
+    """From a `dump`. It builds no kernel."""
+    return Setup(
+        load_definition(state["definition"]),
+        {name: np.asarray(array, np.float64) for name, array in state["derived"].items()},
+        frozenset(state["paused"]),
+        bool(state["frozen"]),
+        int(state["epoch"]),
+        tuple(map(int, state["added"])),
+    )
 
 
 class Control(ABC):
@@ -103,7 +120,7 @@ class AddArm(Control):
 
     def apply(self, setup: Setup) -> Setup:
         grown = setup.redefined(actions=setup.arms().adding(self.name, self.features))
-        return replace(grown, derived=self.derived)
+        return replace(grown, derived=self.derived, added=(*setup.added, setup.epoch + 1))
 
 
 @dataclass(frozen=True)

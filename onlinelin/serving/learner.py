@@ -300,6 +300,9 @@ class Learner(Controllable[None], ForkSafe):
             replica.check(tickets, replica.definition.settlement(CANCELLED))
         learner = cls.__new__(cls)
         learner._start(replica, ledger, "stream" in state, retention, clock)
+        if learner._journal and replica.counts.any():
+            # Marks where the log begins: it will hold older decisions' misses but not their clicks.
+            learner._journal.append(entry(RECORDS, b"", len(ledger), ledger.oldest(), clock()))
         return learner
 
     def __reduce__(self) -> tuple[Any, ...]:

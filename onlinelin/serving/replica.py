@@ -17,9 +17,9 @@ from onlinelin.errors import InvalidInput, InvalidState
 from onlinelin.parts.streams import Stream
 from onlinelin.serving import codec, records
 from onlinelin.serving.blanks import Blank, Blanks
-from onlinelin.serving.controls import Control, Rollback, Setup
+from onlinelin.serving.controls import Control, Rollback, Setup, load_setup
 from onlinelin.serving.decisions import Decision, Decisions, Signer, decision_of
-from onlinelin.serving.definition import Definition, load_definition
+from onlinelin.serving.definition import Definition
 from onlinelin.serving.engine import CHECK, COUNT, TRAIN, start
 from onlinelin.serving.holdback import SKEWED_SHARE, Holdback
 from onlinelin.serving.models import Models
@@ -175,14 +175,8 @@ class Replica:
         )
 
     def dump(self, open: int) -> dict[str, Any]:
-        setup = self.setup
         listed = self._plain and hasattr(self.kernel, "probabilities")
-        return {
-            "definition": self.definition.dump(),
-            "derived": setup.derived,
-            "paused": sorted(setup.paused),
-            "frozen": setup.frozen,
-            "epoch": setup.epoch,
+        return self.setup.dump() | {
             "secret": self.signer.secret,
             "origin": self.origin,
             "counts": self.counts,
@@ -195,14 +189,7 @@ class Replica:
     @classmethod
     def load(cls, state: dict[str, Any], rng: Stream, flags: int = 0) -> "Replica":
         with codec.reading():
-            setup = Setup(
-                load_definition(state["definition"]),
-                {name: np.asarray(array, np.float64) for name, array in state["derived"].items()},
-                frozenset(state["paused"]),
-                bool(state["frozen"]),
-                int(state["epoch"]),
-            )
-            replica = cls(setup, Signer(state["secret"]), state["origin"], rng, flags)
+            replica = cls(load_setup(state), Signer(state["secret"]), state["origin"], rng, flags)
             replica.signer.sign(b"")  # Refuses a secret that cannot be one.
             replica._models.adopt(state["model"])
             replica.counts[:] = state["counts"]
