@@ -59,7 +59,34 @@ class RiverThompson(RiverExp3):
         self.policy.update(arm, self.coin.random() >= loss)
 
 
-class Vowpal:
+class RiverUCB(RiverExp3):
+    """With delta = 1, which is UCB1."""
+
+    def __init__(self, k, seed, features=None):
+        from river import bandit
+
+        self.arms, self.policy = list(range(k)), bandit.UCB(delta=1, seed=seed)
+
+
+class VowpalEpsilon:
+    """`--cb_explore`, on rewards as negative costs. It leaves the draw to its caller."""
+
+    def __init__(self, k, seed, features=None):
+        from vowpalwabbit import Workspace
+
+        self.vw = Workspace(f"--cb_explore {k} --quiet --random_seed {seed}")
+        self.draws, self.arms = random.Random(f"draws {seed}"), range(k)
+        self.parsed = self.vw.parse("|")
+
+    def choose(self):
+        self.chances = self.vw.predict(self.parsed)
+        return self.draws.choices(self.arms, self.chances)[0]
+
+    def update(self, arm, loss):
+        self.vw.learn(f"{arm + 1}:{loss - 1}:{self.chances[arm]} |")
+
+
+class Vowpal(VowpalEpsilon):
     """`--cb_explore_adf`, on rewards as negative costs. Only the labelled line is parsed again."""
 
     def __init__(self, k, seed, features=None, options=""):
@@ -74,10 +101,6 @@ class Vowpal:
                 for row in features
             ]
         self.parsed = self.vw.parse(self.lines)
-
-    def choose(self):
-        self.chances = self.vw.predict(self.parsed)
-        return self.draws.choices(self.arms, self.chances)[0]
 
     def update(self, arm, loss):
         line = self.vw.parse(f"0:{loss - 1}:{self.chances[arm]} {self.lines[arm]}")
