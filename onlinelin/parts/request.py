@@ -8,9 +8,13 @@ for logs: UTF-8, each followed by a zero byte.
 
 from typing import NamedTuple
 
-from onlinelin.parts.compiled import Floats, compiled
+import numpy as np
+
+from onlinelin.errors import InvalidInput
+from onlinelin.parts.compiled import Floats, Learned, compiled, part
 
 COUNTS = 4
+_NAMED = -1  # In place of a length, for a context that is a dict.
 
 
 class Request(NamedTuple):
@@ -26,12 +30,69 @@ def request_of(section: Floats) -> Request:
     values = ids = columns = rows = 0
     if len(section) >= COUNTS:
         values, ids, columns, rows = (
-            int(section[0]),
-            int(section[1]),
-            int(section[2]),
-            int(section[3]),
+            _count(section[0]),
+            _count(section[1]),
+            _count(section[2]),
+            _count(section[3]),
         )
     rest = section[COUNTS:]
     return Request(
         rest[:values], rest[values:][:ids], columns, rest[values:][ids:][: rows * columns]
     )
+
+
+@compiled
+def _count(word: float) -> int:
+    return int(min(max(word, 0.0), 2.0**30))
+
+
+class Shape(NamedTuple):
+    """What a policy's `check_request` is told of a request before it is drawn for."""
+
+    values: int
+    named: bool
+    columns: int
+
+
+@part
+class Habit(NamedTuple):
+    """The form of context and the number of columns that requests have had; 0 until one has.
+
+    The first outcome fixes them for every worker. Until then, each goes by its own first request.
+    """
+
+    agreed: Learned
+    presumed: Floats
+
+    def adopt(self, request: Request) -> None:
+        if not self.agreed[0]:
+            self.agreed[0] = _NAMED if len(request.ids) else len(request.values)
+        if not self.agreed[1]:
+            self.agreed[1] = request.columns
+
+    def expect(self, shape: Shape) -> None:
+        """Refuse a request of another form. Runs as Python."""
+        form = _NAMED if shape.named else shape.values
+        usual, columns = (
+            int(agreed or presumed)
+            for agreed, presumed in zip(self.agreed.tolist(), self.presumed.tolist(), strict=True)
+        )
+        if usual and form != usual:
+            raise InvalidInput(
+                f"This learner's `context` is {_described(usual)}; got {_described(form)}."
+            )
+        if columns and shape.columns != columns:
+            raise InvalidInput(
+                f"This learner's `features` have {columns} columns; got {shape.columns or 'none'}."
+            )
+        self.presumed[0], self.presumed[1] = form, shape.columns
+
+
+def habit() -> Habit:
+    return Habit(np.zeros(2), np.zeros(2))
+
+
+def _described(form: int) -> str:
+    if form == _NAMED:
+        return "a dict of features"
+    return f"an array of length {form}" if form else "no features"

@@ -3,16 +3,14 @@
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from onlinelin import limits
 from onlinelin.errors import InvalidInput
 from onlinelin.parts.compiled import Floats
 from onlinelin.parts.kernel import Kernel, pack_mask
-from onlinelin.parts.request import request_of
+from onlinelin.parts.request import COUNTS
 from onlinelin.serving import records
 from onlinelin.serving.controls import Setup
-from onlinelin.serving.query import Query, features_section, key_section
+from onlinelin.serving.query import Query, features_section, is_named, key_section, shape_of
 from onlinelin.serving.records import Flag
 
 _NOTHING = Query()
@@ -35,8 +33,9 @@ class Blanks:
         self._flags = int(flags | (Flag.DENSITY if algorithm.has_density(self._actions) else 0))
         self._note_width = kernel.note_width()
         self._paused = self._closed(None)
-        # A kernel that reads a request's features has `check_request`, which runs as Python.
-        self._check = getattr(kernel, "check_request", None)
+        # A policy that reads a request's features has `check_request`, which runs as Python.
+        self._check = getattr(getattr(kernel, "policy", kernel), "check_request", None)
+        self._checked: tuple[bytes, bool] | None = None  # The shape that it passed last.
         self._by_key: dict[str, Blank] = {}
         self.plain = None if self._check else self.make(None)
 
@@ -61,7 +60,10 @@ class Blanks:
     def _features(self, context: Any, features: Any) -> bytes:
         section = features_section(context, features, self._actions)
         if self._check:
-            self._check(request_of(np.frombuffer(section)))
+            shape = section[: 8 * COUNTS], is_named(context)
+            if shape != self._checked:
+                self._check(shape_of(*shape))
+                self._checked = shape
         elif section:
             raise InvalidInput(
                 f"{type(self._setup.definition.algorithm).__name__} does not use a request's "

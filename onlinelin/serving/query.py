@@ -1,8 +1,8 @@
 """What a request says about the choice to be made, and how that is written into its ticket."""
 
 import hashlib
-import math
 import struct
+from array import array
 from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -15,13 +15,14 @@ from onlinelin.actions import ActionSet
 from onlinelin.checks import floats, number
 from onlinelin.errors import InvalidInput
 from onlinelin.parts.compiled import Floats
-from onlinelin.parts.request import COUNTS, request_of
+from onlinelin.parts.request import COUNTS, Shape, request_of
 
 # A key, which has a model of its own; or features of the request, by name or in order.
 Context = str | int | Mapping[str, Any] | ArrayLike
 
 _COUNTS = struct.Struct(f"<{COUNTS}d")
-_KEYS = (str, int, np.integer)
+_KEYS, _PLAIN = (str, int, np.integer), (float, int)
+_LOW, _HIGH = -limits.LOSS, limits.LOSS
 
 
 class Query(NamedTuple):
@@ -54,21 +55,32 @@ def features_section(context: Any, features: Any, actions: ActionSet) -> bytes:
     """See `parts.request`. Text is a category: `{"os": "mac"}` is the feature `os=mac`, at 1."""
     if context is None and features is None:
         return b""
-    values, ids, names = _NOTHING, b"", b""
-    if isinstance(context, Mapping):
+    values = ids = names = rows = b""
+    arms = columns = 0
+    if is_named(context):
         values, ids, names = _named(context)
     elif context is not None:
-        values = floats(context, "A context's features")
-        if values.ndim != 1:
+        row = _numbers(context, "A context's features")
+        if row.ndim != 1:
             raise InvalidInput(
-                f"A context is a key, a dict, or one row of features; got shape {values.shape}."
+                f"A context is a key, a dict, or one row of features; got shape {row.shape}."
             )
-    rows = np.empty((0, 0)) if features is None else _arm_rows(features, actions)
-    limits.check("feature values in a request", len(values) + rows.size, limits.REQUEST_FEATURES)
-    numbers = values.tobytes() + ids + rows.tobytes()
-    if np.abs(np.frombuffer(numbers)).max(initial=0) > limits.LOSS:
-        raise InvalidInput(f"A request's features must lie within {limits.LOSS:g}.")
-    return _COUNTS.pack(len(values), len(ids) // 8, *rows.shape[::-1]) + numbers + names
+        values = row.tobytes()
+    if features is not None:
+        table = _arm_rows(features, actions)
+        rows, (arms, columns) = table.tobytes(), table.shape
+        _check_size((len(values) + len(rows)) // 8)
+    counts = _COUNTS.pack(len(values) // 8, len(ids) // 8, columns, arms)
+    return b"".join((counts, values, ids, rows, names))
+
+
+def is_named(context: Any) -> bool:
+    return hasattr(context, "keys")  # Quicker than `isinstance`, and true of a pandas row too.
+
+
+def shape_of(section: bytes, named: bool) -> Shape:
+    values, _, columns, _ = _COUNTS.unpack_from(section or bytes(_COUNTS.size))
+    return Shape(int(values), named, int(columns))
 
 
 def read_features(section: Floats) -> tuple[dict[str, float] | list[float], list[list[float]]]:
@@ -85,59 +97,67 @@ def feature_id(name: str) -> float:
     return float(max(int.from_bytes(digest), 1))
 
 
-_NOTHING = np.empty(0)
+@lru_cache(maxsize=65_536)
+def _packed_id(name: str) -> bytes:
+    limits.check("characters in a feature's name and category", len(name), limits.FEATURE_NAME)
+    return struct.pack("<d", feature_id(name))
 
 
-def _named(context: Mapping[Any, Any]) -> tuple[Floats, bytes, bytes]:
-    limits.check("feature values in a request", len(context), limits.REQUEST_FEATURES)
+def _named(context: Any) -> tuple[bytes, bytes, bytes]:
+    """The values, the ids and the names. A value of None is left out."""
+    _check_size(len(context))
     names, values = [], []
     for name, value in context.items():
         if isinstance(value, str):
             names.append(f"{name}={value}")
             values.append(1.0)
         elif value is not None:
-            plain = isinstance(value, float) and math.isfinite(value)
+            plain = isinstance(value, _PLAIN) and _LOW <= value <= _HIGH
             names.append(str(name))
-            values.append(value if plain or type(value) is bool else _number(name, value))
-    return np.array(values, dtype=float), *_identified(tuple(names))
+            values.append(value if plain else _number(value, f"The feature {name!r:.80}"))
+    ids = b"".join(map(_packed_id, names))
+    return array("d", values).tobytes(), ids, _padded("\0".join([*names, ""]).encode())
 
 
-def _number(name: Any, value: Any) -> float:
-    if type(value) is int and abs(value) < 2**63:
-        return value
-    return number(value, f"The feature {name!r:.80}")
+def _number(value: Any, what: str) -> float:
+    return float(_numbers(number(value, what), what))
 
 
-@lru_cache(maxsize=1_024)
-def _identified(names: tuple[str, ...]) -> tuple[bytes, bytes]:
-    ids = np.array([_cached_id(name) for name in names]).tobytes()
-    return ids, _padded("".join(f"{name}\0" for name in names).encode())
+def _numbers(given: Any, what: str) -> Floats:
+    """An array of floats, which may be `given` itself."""
+    ready = type(given) is np.ndarray and given.dtype.kind in "biuf"
+    numbers: Floats = given.astype(float, copy=False) if ready else floats(given, what)
+    _check_size(numbers.size)
+    # One quick test passes all that is usual.
+    if not np.vdot(numbers, numbers) <= _HIGH and np.abs(floats(numbers, what)).max() > _HIGH:
+        raise InvalidInput(f"{what} must lie within {_HIGH:g}.")
+    return numbers
 
 
-@lru_cache(maxsize=65_536)
-def _cached_id(name: str) -> float:
-    limits.check("characters in a feature's name and category", len(name), limits.FEATURE_NAME)
-    return feature_id(name)
+def _check_size(values: int) -> None:
+    if values > limits.REQUEST_FEATURES:
+        limits.check("feature values in a request", values, limits.REQUEST_FEATURES)
 
 
 def _arm_rows(features: Any, actions: ActionSet) -> Floats:
     """A row for each arm number, from rows in the arms' order or by name."""
-    numbers = list(actions.numbers.values())
+    standing = actions.numbers
     if isinstance(features, Mapping):
-        numbers = list(map(actions.number, features))
-        if missing := [name for name in actions.numbers if name not in features]:
+        for name in features.keys() - standing.keys():
+            actions.number(name)  # Raises.
+        if missing := [name for name in standing if name not in features]:
             raise InvalidInput(f"`features` has no row for the arm {missing[0]!r}.")
-        features = list(features.values())
-    table = floats(features, "`features`")
+        features = [features[name] for name in standing]
+    table = _numbers(features, "`features`")
     table = table[:, None] if table.ndim == 1 else table
-    if table.ndim != 2 or len(table) != len(numbers) or not table.size:
+    if table.ndim != 2 or len(table) != len(standing) or not table.size:
         raise InvalidInput(
-            f"`features` needs one row for each of {len(numbers)} arms; got shape {table.shape}."
+            f"`features` needs one row for each of {len(standing)} arms; got shape {table.shape}."
         )
-    if len(numbers) == actions.units and numbers == sorted(numbers):
+    if len(standing) == actions.units:
         return table
     rows = np.zeros((actions.units, table.shape[1]))
-    rows[numbers] = table
+    rows[list(standing.values())] = table
     return rows
 
 
