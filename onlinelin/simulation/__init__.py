@@ -1,0 +1,1 @@
+"""Simulating, comparing and experimenting with learners."""
