@@ -49,7 +49,8 @@ class Post(NamedTuple):
         due = slot + delay if slot + delay <= self.most else slot + delay - self.most - 1
         self.lost[slot], self.following[slot], self.first[due] = lost, self.first[due], slot
         self.waiting[0] += 1
-        while (arrived := self.first[slot]) != _NONE:
+        while self.first[slot] != _NONE:
+            arrived = self.first[slot]
             self.first[slot] = self.following[arrived]
             self.waiting[0] -= 1
             if self.imputes or not self.lost[arrived]:
