@@ -26,5 +26,7 @@ def route(algorithm):
 
 for name, algorithm in {"uniform": ol.Uniform(), "ball FTRL": ol.BallFTRL(baseline=True)}.items():
     latency, split = route(algorithm)
-    shares = ", ".join(f"{region} {share:.0%}" for region, share in zip(REGIONS, split, strict=True))
+    shares = ", ".join(
+        f"{region} {share:.0%}" for region, share in zip(REGIONS, split, strict=True)
+    )
     print(f"{name}: {latency:.1f} ms; on the second link: {shares}")

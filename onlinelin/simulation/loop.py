@@ -58,9 +58,9 @@ class Post(NamedTuple):
 
 
 def post(delay: Delay, rng: Stream) -> Post:
-    imputed = delay.missing_loss is not None, float(delay.missing_loss or 0)
-    lists = (np.full(delay.most + 1, _NONE, np.int64) for _ in range(3))
-    return Post(delay.least, delay.most, delay.missing, *imputed, *lists, np.zeros(1, np.int64), rng)
+    rules = *delay[:3], delay.missing_loss is not None, delay.missing_loss or 0.0
+    first, following, lost = np.full((3, delay.most + 1), _NONE, np.int64)
+    return Post(*rules, first, following, lost, np.zeros(1, np.int64), rng)
 
 
 @part
