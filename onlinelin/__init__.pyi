@@ -7,6 +7,7 @@ from .actions.paths import Paths as Paths
 from .actions.polytope import Polytope as Polytope
 from .actions.slates import Slates as Slates
 from .actions.space import Space as Space
+from .algorithms.adaptive import Adaptive as Adaptive
 from .algorithms.ball_ftrl import BallFTRL as BallFTRL
 from .algorithms.baselines import EpsilonGreedy as EpsilonGreedy
 from .algorithms.baselines import Fixed as Fixed

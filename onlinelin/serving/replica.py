@@ -26,6 +26,7 @@ from onlinelin.serving.models import Models
 from onlinelin.serving.query import Query
 from onlinelin.serving.records import Settled
 from onlinelin.serving.status import Status
+from onlinelin.serving.store import CONTROL, Entry, entries
 
 
 class Remaining(Protocol):
@@ -153,6 +154,14 @@ class Replica:
             self._held = Holdback()
         self._install(setup, models)
 
+    def follow(self, entry: Entry) -> None:
+        """Fold one entry of a log."""
+        if entry.kind == CONTROL:
+            kind, fields, _ = codec.unpack(entry.body)
+            self.apply(Control.kinds[kind](**fields))
+        else:
+            self.settle(entry.body, entry)
+
     def model(self) -> dict[str, Any]:
         """All that has been learned."""
         return self._models.dump()
@@ -195,6 +204,8 @@ class Replica:
             replica.counts[:] = state["counts"]
             replica.check(state["held"], b"")
             replica._held.hold(state["held"])
+            for entry in entries(state.get("log", b"")):  # A backup is a snapshot and its log.
+                replica.follow(entry)
         return replica
 
     def check(self, tickets: list[bytes], settlement: bytes) -> None:
