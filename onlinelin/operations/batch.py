@@ -56,6 +56,13 @@ class Batch:
         return self.records.block(self.records.integer(layout.CONTEXT_END), width)
 
     @cached_property
+    def named(self) -> Mask:
+        """False for an arm that a restore has since undone, but a worker had already chosen."""
+        actions = self.setup.definition.actions
+        most = actions.units if isinstance(actions, Arms) else np.inf
+        return self.action_words[:, 0] < most
+
+    @cached_property
     def actions(self) -> Any:
         """As `Decisions.actions`."""
         return self.setup.definition.actions.decode_many(self.action_words)
@@ -119,3 +126,8 @@ def unit_names(setup: Setup) -> list[Any]:
     """By number, including arms that were removed."""
     actions = setup.definition.actions
     return list(actions.names if isinstance(actions, Arms) else actions.numbers)
+
+
+def label(name: Any) -> str:
+    """A unit's name as text. An edge is written `fra>sfo`."""
+    return ">".join(map(str, name)) if isinstance(name, tuple) else str(name)

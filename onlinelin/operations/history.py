@@ -52,9 +52,9 @@ class History(ABC):
     @abstractmethod
     def _open(self) -> Iterable[bytes]: ...
 
-    def position_before(self, time: float) -> int:
-        """Where to start reading for all that was logged since `time`."""
-        return START
+    def position_before(self, time: float) -> tuple[int, float]:
+        """Where to start reading for all that was logged since `time`, and when that was."""
+        return START, -math.inf
 
     def open_tickets(self) -> Iterator[Tickets]:
         """Read these before `standing`: a decision that is missed here is then in its log."""
@@ -89,6 +89,7 @@ class Local(History):
         learner, journal = self._learner, self._journal
         with learner._lock:
             replica, ledger = learner._replica, learner._ledger
+            shares = replica.dump(len(ledger))["shares"] if journal is None else None
             return Standing(
                 replica.setup,
                 replica.signer,
@@ -98,7 +99,7 @@ class Local(History):
                 len(ledger),
                 ledger.oldest(),
                 dict(ledger.refused),
-                None,
+                shares,
             )
 
     def expire(self) -> None:
@@ -153,8 +154,9 @@ class Stored(History):
             if found == position:
                 yield position, snapshot, next(entries(log)).time if log else math.inf
 
-    def position_before(self, time: float) -> int:
-        return next((position for position, _, then in self.checkpoints() if then < time), START)
+    def position_before(self, time: float) -> tuple[int, float]:
+        found = ((at, then) for at, _, then in self.checkpoints() if then < time and at > START)
+        return next(found, super().position_before(time))
 
     def _read(self, start: int) -> tuple[int, bytes]:
         return self.store.read_log(self.name, start)
@@ -186,6 +188,6 @@ def history_of(source: Source) -> Iterator[History]:
         case _:
             # Its value is not shown: it may be a URL with a password.
             raise InvalidInput(
-                f"Expected a learner, a handle from connect(), or a pair (url, name); "
+                "Expected a learner, a handle from connect(), or a pair (url, name); "
                 f"got a {type(source).__name__}."
             )

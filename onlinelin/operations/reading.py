@@ -102,7 +102,7 @@ class Reading:
         batch, within = self.standing.read(page.entries)
         edges = page.start + np.array([0, *(entry.end for entry in page.entries)])
         times = batch.decided_at
-        unread = (times >= self._floor) & ~self._mark.covers(times, edges[within + 1])
+        unread = batch.named & (times >= self._floor) & ~self._mark.covers(times, edges[within + 1])
         held = unread & (times >= self.cut)
         if held.any():
             self.held += int(held.sum())
@@ -116,7 +116,7 @@ class Reading:
         rows = rows[np.lexsort((pile.records.number(SERIAL)[rows], pile.decided_at[rows]))]
         self.rows += len(rows)
         self._newest = max(self._newest, float(pile.decided_at[rows[-1]]))
-        size = max(1, BATCH_WORDS * len(pile) // len(pile.records.words))
+        size = max(1, BATCH_WORDS // int(np.diff(pile.records.edges).max()))
         for first in range(0, len(rows), size):
             yield pile.take(rows[first : first + size])
 

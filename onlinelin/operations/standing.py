@@ -26,7 +26,8 @@ class Standing:
     open: int
     oldest: float  # When the first to arrive of the open decisions was made.
     refused: dict[str, int]  # Outcomes that changed nothing, by `Outcome`.
-    probabilities: list[float] | None  # Of the units, where they are known without a kernel.
+    probabilities: list[float] | None = None  # Of the arms, if the snapshot is up to date.
+    snapshot_bytes: int = 0
 
     @classmethod
     def of(cls, reply: Reply) -> "Standing":
@@ -47,9 +48,14 @@ class Standing:
                 reply.oldest,
                 {"duplicate": reply.duplicate, "late": reply.late, "unknown": reply.unknown},
                 None if logged else state["shares"],
+                len(reply.snapshot),
             )
         since = np.bincount(saved.read(logged)[0].settled, minlength=len(Settled))
         return replace(saved, counts=saved.counts + since)
+
+    def unsettled(self, tickets: Tickets) -> Batch:
+        """Open decisions. They have every column but those of a settlement."""
+        return Batch(tickets, np.full(len(tickets), np.nan), self.setup, self.signer)
 
     def read(self, logged: list[Entry]) -> tuple[Batch, Indices]:
         """The decisions in some entries of its log, and which entry holds each."""

@@ -46,10 +46,7 @@ class Tickets:
 
     def take(self, rows: Indices | Mask) -> Self:
         starts, widths = self.edges[:-1][rows], np.diff(self.edges)[rows]
-        edges = np.concatenate([[0], widths.cumsum()])
-        return type(self)(
-            self.words[(starts - edges[:-1]).repeat(widths) + np.arange(edges[-1])], edges
-        )
+        return type(self)(self.words[_runs(starts, widths)], np.concatenate([[0], widths.cumsum()]))
 
     @cached_property
     def time(self) -> Floats:
@@ -67,6 +64,10 @@ class Tickets:
         """`width` words of each row, from its word `first`."""
         return self.words[(self.edges[:-1] + first)[:, None] + np.arange(width)]
 
+    def spans(self, first: Indices, lengths: Indices) -> Floats:
+        """As `block`, with a length for each row, end to end."""
+        return self.words[_runs(self.edges[:-1] + first, lengths)]
+
     def section(self, end: int) -> tuple[Floats, Indices]:
         """The section that ends at the header's place `end`, padded with zeros, and its lengths."""
         first = layout.HEADER_WORDS if end == layout.CLOSED_END else self.integer(end - 1)
@@ -74,3 +75,9 @@ class Tickets:
         columns = np.arange(lengths.max(initial=0))
         words = self.words.take((self.edges[:-1] + first)[:, None] + columns, mode="clip")
         return np.where(columns < lengths[:, None], words, 0.0), lengths
+
+
+def _runs(starts: Indices, lengths: Indices) -> Indices:
+    """The ranges of these starts and lengths, end to end."""
+    runs: Indices = (starts + lengths - lengths.cumsum()).repeat(lengths) + np.arange(lengths.sum())
+    return runs
