@@ -107,7 +107,7 @@ class Batch:
         """The different sets of names that were eligible, None for all, and which each row had."""
         actions = self.setup.definition.actions
         names = unit_names(self.setup)
-        added = np.array(getattr(self.setup, "added", ()))
+        added = np.array(self.setup.added)
         later = len(added) - added.searchsorted(self.records.integer(layout.EPOCH), side="right")
         closed, _ = self.records.section(layout.CLOSED_END)
         cases = np.column_stack([actions.units - later, closed]).astype(np.int64)

@@ -105,7 +105,9 @@ def _features(records: Tickets) -> dict[str, pl.Series]:
 
 
 def _rows(table: Floats) -> pl.Series:
-    return _lists(pl.Series(table.ravel()), np.full(len(table), np.prod(table.shape[1:], dtype=int)))
+    return _lists(
+        pl.Series(table.ravel()), np.full(len(table), np.prod(table.shape[1:], dtype=int))
+    )
 
 
 def _lists(items: pl.Series, lengths: Indices, starts: Indices | None = None) -> pl.Series:

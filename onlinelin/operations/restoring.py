@@ -22,9 +22,7 @@ def backup(stored: Stored) -> bytes:
     Each decision that was in the store when this began is in it once, as open or as settled.
     """
     began = stored.exchange(NOWHERE).cursor
-    tickets = {
-        ticket[:KEY_BYTES]: ticket for ticket in stored.store.open_tickets(stored.name)
-    }
+    tickets = {ticket[:KEY_BYTES]: ticket for ticket in stored.store.open_tickets(stored.name)}
     reply = stored.exchange(NOWHERE)
     standing = Standing.of(reply)
     for page in stored.pages(began.position, reply.cursor):

@@ -9,9 +9,8 @@ from onlinelin.operations.batch import Batch
 from onlinelin.operations.tickets import Indices, Tickets
 from onlinelin.parts.compiled import Floats
 from onlinelin.serving import codec
-from onlinelin.serving.controls import Control, Setup
+from onlinelin.serving.controls import Control, Setup, load_setup
 from onlinelin.serving.decisions import Signer
-from onlinelin.serving.definition import load_definition
 from onlinelin.serving.records import Settled
 from onlinelin.serving.store import CONTROL, RECORDS, Cursor, Entry, Reply, entries
 
@@ -34,7 +33,7 @@ class Standing:
         """From a snapshot and the log since: its records are counted, and not learned from."""
         state, logged = codec.unseal(reply.snapshot), list(entries(reply.log))
         with codec.reading():
-            setup = _load_setup(state)
+            setup = load_setup(state)
             for entry in logged:
                 if entry.kind == CONTROL:
                     setup = replace(control_in(entry).apply(setup), epoch=setup.epoch + 1)
@@ -53,6 +52,25 @@ class Standing:
         since = np.bincount(saved.read(logged)[0].settled, minlength=len(Settled))
         return replace(saved, counts=saved.counts + since)
 
+    def overview(self) -> dict[str, Any]:
+        """Plain data, with the counts named as in `Status`."""
+        defined = self.setup.definition
+        observed, expired, dropped, cancelled = map(int, self.counts)
+        return {
+            "actions": repr(defined.actions),
+            "algorithm": type(defined.algorithm).__name__,
+            "wait": defined.wait,
+            "missing_loss": defined.missing_loss,
+            "min_probability": defined.min_probability,
+            "frozen": self.setup.frozen,
+            "decisions": int(self.counts.sum()) + self.open,
+            "observed": observed,
+            "expired": expired + dropped,
+            "cancelled": cancelled,
+            "open": self.open,
+            **self.refused,
+        }
+
     def unsettled(self, tickets: Tickets) -> Batch:
         """Open decisions. They have every column but those of a settlement."""
         return Batch(tickets, np.full(len(tickets), np.nan), self.setup, self.signer)
@@ -70,13 +88,3 @@ class Standing:
 def control_in(entry: Entry) -> Control:
     kind, fields, _ = codec.unpack(entry.body)
     return Control.kinds[kind](**fields)
-
-
-def _load_setup(state: dict[str, Any]) -> Setup:
-    return Setup(
-        load_definition(state["definition"]),
-        state["derived"],
-        frozenset(state["paused"]),
-        bool(state["frozen"]),
-        int(state["epoch"]),
-    )

@@ -1,6 +1,7 @@
 """Controls for a stored learner without a handle, so without compiling; and rollback."""
 
 import math
+import re
 import secrets
 from typing import Any, NamedTuple
 
@@ -13,6 +14,8 @@ from onlinelin.serving import codec
 from onlinelin.serving.controls import Control, Rollback, Setup
 from onlinelin.serving.replica import Replica
 from onlinelin.serving.store import Cursor, Verdict
+
+_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,19}")
 
 
 def steer(stored: Stored, control: Control, seen: Cursor | None = None) -> Setup:
@@ -36,10 +39,13 @@ def logged(control: Control, token: bytes) -> bytes:
     return codec.pack([type(control).__name__, vars(control), token])
 
 
-def unit_called(setup: Setup, text: str) -> Any:
-    """The arm that a command line means, whatever the type of its name."""
+def name_for(setup: Setup, text: str) -> Any:
+    """The name that a command line means: an arm's, whatever its type, or one like the others."""
     names = setup.definition.actions.numbers
-    return text if text in names else next((name for name in names if label(name) == text), text)
+    if text in names:
+        return text
+    whole = _INTEGER.fullmatch(text) and all(isinstance(name, int) for name in names)
+    return next((name for name in names if label(name) == text), int(text) if whole else text)
 
 
 class Earlier(NamedTuple):

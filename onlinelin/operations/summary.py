@@ -69,7 +69,9 @@ class Summary:
             times = batch.decided_at
             self.held += int((times >= self.cut).sum())
             self.last_update = page.entries[-1].time if page.entries else self.last_update
-            counts = batch.named & (self.start <= times) & (times < self.cut) & ~np.isnan(batch.losses)
+            counts = (
+                batch.named & (self.start <= times) & (times < self.cut) & ~np.isnan(batch.losses)
+            )
             np.add.at(self._outcomes, self._arms(batch)[counts], 1)
             np.add.at(self._losses, self._arms(batch)[counts], batch.losses[counts])
 
@@ -112,7 +114,9 @@ class Summary:
             Arm(
                 name,
                 number in setup.paused,
-                known[place] if known and not self.recent else _mean(chosen[number], len(self.recent)),
+                known[place]
+                if known and not self.recent
+                else _mean(chosen[number], len(self.recent)),
                 int(self._outcomes[number]),
                 _mean(self._losses[number], self._outcomes[number]),
             )

@@ -27,7 +27,9 @@ def read_time(text: str, now: float) -> float:
         if ago := _DURATION.fullmatch(text):
             time = now - float(ago[1]) * _UNITS[ago[2]]
         else:
-            time = float(text) if _EPOCH.fullmatch(text) else datetime.fromisoformat(text).timestamp()
+            time = (
+                float(text) if _EPOCH.fullmatch(text) else datetime.fromisoformat(text).timestamp()
+            )
         stamp(time)  # Refuses a year that cannot be written.
     except (ValueError, OverflowError):
         raise InvalidInput(
