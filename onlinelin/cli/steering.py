@@ -67,7 +67,7 @@ def create(
     try:
         names = list(map(int, arms)) if integers else arms
         settings = dict(json.loads(options))
-        rows = features and np.loadtxt(features, delimiter=",", ndmin=2, encoding="utf-8-sig")
+        rows = np.loadtxt(features, delimiter=",", encoding="utf-8-sig") if features else None
     except (ValueError, TypeError, OSError) as error:
         raise InvalidInput(f"Cannot read the arms, --options or --features: {error}") from None
     if settings and not algorithm:

@@ -26,8 +26,13 @@ def learners(url: Url = None, as_json: Json = False) -> None:
             except (InvalidState, NotFound) as error:
                 found.append({"name": name, "error": str(error)})
     rows = [
-        [printable(one["name"]), one["algorithm"], f"{one['decisions']:,}", f"{one['open']:,}"]
-        + ["frozen" if one["frozen"] else "learning"]
+        [
+            printable(one["name"]),
+            one["algorithm"],
+            f"{one['decisions']:,}",
+            f"{one['open']:,}",
+            "frozen" if one["frozen"] else "learning",
+        ]
         for one in found
         if "error" not in one
     ]
@@ -65,7 +70,7 @@ def _explanation(found: dict[str, Any]) -> Iterator[str]:
         if value is not None and value is not False:
             yield f"{field.replace('_', ' '):14}{printable('yes' if value is True else str(value))}"
     if "action" not in found:
-        yield "The id is genuine. The log has been trimmed or restored since, or a worker has yet to send it."
+        yield "The id is genuine, but has been trimmed or restored away, or has yet to be sent."
 
 
 def doctor(

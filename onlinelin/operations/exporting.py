@@ -1,13 +1,14 @@
 """`export`: a learner's decisions as a file. Polars is imported only behind it."""
 
 import gzip
+import math
 import os
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from onlinelin.errors import InvalidInput, MissingExtra
 from onlinelin.operations.files import replacing
@@ -74,10 +75,9 @@ def export(
         )
     with history_of(learner) as history, replacing(path) as file:
         reading = Reading(history, after)
-        zipped: Any = gzip.open(file, "wb", 1) if ending.endswith(".gz") else nullcontext(file)
-        with zipped as stream:
+        with gzip.open(file, "wb", 1) if ending.endswith(".gz") else nullcontext(file) as stream:
             getattr(writers, FORMATS[ending])(_frames(reading, progress), stream)
-    cut = reading.cut if reading.standing.open and reading.cut < float("inf") else None
+    cut = reading.cut if math.isfinite(reading.cut) else None
     return Export(
         reading.rows, reading.held, reading.standing.open, cut, reading.gap, reading.bookmark
     )

@@ -37,7 +37,7 @@ def frames(batch: Batch) -> Iterator[pl.DataFrame]:
             "measure": _MEASURE.gather(batch.flagged(Flag.DENSITY).astype(np.intp)),
             "eligible": which,
             "context": pl.Series(batch.contexts, dtype=pl.String),
-            **_features(batch.records),
+            **_features(batch.records, names),
             "loss": pl.Series(batch.losses, nan_to_null=True),
             "settled": _SETTLED.gather(batch.settled),
             "stale": batch.flagged(Flag.STALE),
@@ -75,16 +75,19 @@ def _actions(batch: Batch, names: pl.Series) -> pl.Series:
 def _details(batch: Batch) -> dict[str, pl.Series]:
     """The columns that only some learners have."""
     details = {}
-    if batch.feedback.shape[1] > 1:
-        observed = pl.Series(batch.settled <= Settled.EXPIRED)
-        details["feedback"] = pl.select(pl.when(observed).then(_rows(batch.feedback))).to_series()
+    if detail := getattr(batch.setup.definition.feedback, "detail", None):
+        rows = zip(batch.action_words, batch.feedback, batch.settled, strict=True)
+        parts = [
+            detail(action, row) if how == Settled.OBSERVED else None for action, row, how in rows
+        ]
+        details["losses"] = pl.Series(parts, dtype=pl.List(pl.Float64))
     if len(batch) and hasattr(batch.take(np.arange(1)).actions[0], "marginals"):
         marginals = [list(action.marginals) for action in batch.actions]
         details["marginals"] = pl.Series(marginals, dtype=pl.List(pl.Float64))
     return details
 
 
-def _features(records: Tickets) -> dict[str, pl.Series]:
+def _features(records: Tickets, arms: pl.Series) -> dict[str, pl.Series]:
     """The section that `parts.request` describes."""
     first, end = records.integer(layout.CLOSED_END), records.integer(layout.FEATURES_END)
     counts = np.zeros((len(records), COUNTS), np.intp)
@@ -97,10 +100,15 @@ def _features(records: Tickets) -> dict[str, pl.Series]:
     names = pl.Series([text.tobytes().decode()]).str.split("\0").explode()
     first_name = np.flatnonzero(text == 0).searchsorted(8 * (name_words.cumsum() - name_words))
     arm_rows = _lists(pl.Series(records.spans(rows_at, rows * columns)), columns.repeat(rows))
+    arm_names = arms.cast(pl.String).gather(
+        np.arange(rows.sum()) - (rows.cumsum() - rows).repeat(rows)
+    )
     return {
         "features": _lists(pl.Series(records.spans(first + COUNTS, values)), values),
         "feature_names": _lists(names, ids, first_name),
-        "arm_features": _lists(arm_rows, rows),
+        "arm_features": _lists(
+            pl.DataFrame({"arm": arm_names, "values": arm_rows}).to_struct(), rows
+        ),
     }
 
 

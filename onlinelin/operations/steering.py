@@ -67,9 +67,10 @@ def model_at(stored: Stored, time: float) -> Earlier:
         if earliest <= time:
             break
     else:
+        earliest = math.ceil(min(earliest, standing.now))
         raise InvalidInput(
             f"The store's record of {stored.name!r} does not reach {stamp(time)}, so nothing was "
-            f"changed. The earliest possible time is {stamp(math.ceil(min(earliest, standing.now)))}. "
+            f"changed. The earliest possible time is {stamp(earliest)}. "
             "For an earlier one, restore a backup."
         )
     replica = Replica.load(state, stream(None, Purpose.LEARNER))

@@ -44,7 +44,7 @@ def tiny_problems(kind: type[Algorithm] | None) -> Iterator[Definition]:
     """An algorithm on each kind of action set that it accepts; with None, each set's default."""
     for actions in _tiny_sets():
         try:
-            defined = define(actions, kind and kind(**_tiny_options(kind)))
+            defined = define(actions, kind(**_tiny_options(kind)) if kind else None)
             Setup(defined, defined.algorithm.derive(actions, {})).build()
         except InvalidInput:
             continue

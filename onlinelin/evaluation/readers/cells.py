@@ -2,12 +2,13 @@
 
 import polars as pl
 
-from onlinelin.evaluation.readers.source import FEATURE
+from onlinelin.evaluation.readers.source import ACTION_FEATURE, FEATURE
 
 # A comma that cannot be separating thousands.
 DECIMAL_COMMA = r"^[-+]?(\d*,(\d\d?|\d{4,})|(0|\d{4,}),\d+|\d,\d+[eE][-+]?\d+)$"
 NUMBER = r"-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?"
 STRING = r'"([^"\\]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*"'
+ARM_ROW = pl.Struct({"arm": pl.String, "values": pl.List(pl.Float64)})
 TRUTH = {"true": "1", "false": "0"}
 
 
@@ -57,6 +58,34 @@ def numbered_features(values: pl.Series) -> pl.Series:
     """Lists of numbers as features, each named by its position."""
     entry = pl.struct(feature=pl.int_range(pl.len()).cast(pl.String), value=pl.element())
     return values.list.eval(entry).cast(pl.List(FEATURE))
+
+
+def labelled_features(values: pl.Series, names: pl.Series) -> pl.Series:
+    """As `numbered_features`, but in a row that has a name for each value, by those names."""
+    rows = pl.DataFrame({"value": values, "feature": names})
+    count = pl.col("value").list.len()
+    positions = pl.int_ranges(count).cast(pl.List(pl.String))
+    named = pl.when(pl.col("feature").is_null()).then(positions).otherwise("feature")
+    rows = rows.with_columns(feature=named).with_row_index("row")
+    entries = rows.filter(pl.col("feature").list.len() == count, count > 0)
+    return _by_row(entries.explode("feature", "value"), FEATURE, len(values))
+
+
+def arm_features(cells: pl.Series) -> pl.Series:
+    """Lists of ARM_ROW, or JSON text that holds one, as the features of actions."""
+    kind = pl.List(ARM_ROW)
+    cells = cells.cast(kind) if cells.dtype.is_nested() else cells.str.json_decode(kind)
+    arms = cells.to_frame("arms").with_row_index("row").explode("arms").unnest("arms").drop_nulls()
+    positions = pl.int_ranges(pl.col("values").list.len()).cast(pl.List(pl.String))
+    entries = arms.select("row", action="arm", feature=positions, value="values")
+    return _by_row(entries.explode("feature", "value"), ACTION_FEATURE, len(cells))
+
+
+def _by_row(entries: pl.DataFrame, entry: pl.Struct, height: int) -> pl.Series:
+    """A list of the entries of each row; null where there are none."""
+    lists = entries.group_by("row").agg(entries=pl.struct(*entry.to_schema()))
+    rows = pl.DataFrame(height=height).with_row_index("row")
+    return rows.join(lists, "row", "left", maintain_order="left")["entries"]
 
 
 def named_features(columns: dict[str, pl.Series]) -> pl.Series:

@@ -19,6 +19,8 @@ SPELLINGS = {
     "measure": ("measure",),
     "settled": ("settled",),
 }
+# An export has the first two columns, and the others then go with its `features`.
+EXPORT_MARKS, EXPORT_FEATURES = {"measure", "settled"}, ("feature_names", "arm_features")
 OPEN_BANDIT = {"item_id", "position", "click", "propensity_score"}
 
 
@@ -37,6 +39,10 @@ class Layout(NamedTuple):
     roles: Mapping[str, int]
     features: Sequence[int]
     open_bandit: bool
+
+    @property
+    def exported(self) -> bool:
+        return self.roles.keys() >= EXPORT_MARKS
 
     @property
     def used(self) -> list[int]:
@@ -82,6 +88,8 @@ def find_layout(header: Sequence[str], wanted: Wanted) -> Layout:
         places = own or [place for place, name in free.items() if name in spellings]
         if places and role not in given:
             roles[role] = only(places, role)
+    if roles.keys() >= EXPORT_MARKS | {"features"}:
+        roles |= {name: place for place, name in free.items() if name in EXPORT_FEATURES}
 
     if "action" not in roles:
         raise InvalidInput(f"no column is clearly the action. Name it with action=. {listing}")

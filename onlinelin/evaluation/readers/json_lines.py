@@ -6,12 +6,19 @@ from typing import Any, TextIO
 
 import polars as pl
 
+from onlinelin.evaluation.readers.cells import ARM_ROW
 from onlinelin.evaluation.readers.columns import Layout, Wanted, find_layout
 from onlinelin.evaluation.readers.source import Source
 from onlinelin.evaluation.readers.table import table_source
 from onlinelin.evaluation.readers.text import Piece, pieces
 
 NOT_AN_OBJECT = "it is not a whole JSON object"
+_ITEMS: dict[str, pl.DataType] = {
+    "eligible": pl.String(),
+    "features": pl.Float64(),
+    "feature_names": pl.String(),
+    "arm_features": ARM_ROW,
+}
 
 # Python writes NaN and Infinity, which are not JSON. They are kept as text, to be refused by name.
 _DECODER = json.JSONDecoder(parse_constant=str)
@@ -38,7 +45,7 @@ def read_json_lines(file: TextIO, head: list[dict[str, Any]], wanted: Wanted) ->
     samples = [record[action] for record in head if record.get(action) is not None]
     if samples and all(isinstance(sample, list) for sample in samples):
         schema[action] = pl.List(pl.Series([x for s in samples for x in s], strict=False).dtype)
-    for role, item in (("eligible", pl.String), ("features", pl.Float64)):
+    for role, item in _ITEMS.items():
         if role in layout.roles:
             schema[layout.header[layout.roles[role]]] = pl.List(item)
     source = table_source((_frame(piece, schema, layout) for piece in pieces(file)), layout, "line")

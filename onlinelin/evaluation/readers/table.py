@@ -9,19 +9,22 @@ import polars as pl
 from onlinelin.errors import InvalidInput
 from onlinelin.evaluation.log import Kind
 from onlinelin.evaluation.readers import cells
-from onlinelin.evaluation.readers.columns import Layout
+from onlinelin.evaluation.readers.columns import EXPORT_FEATURES, Layout
 from onlinelin.evaluation.readers.source import Source
 
 NUMERIC = ("probability", "loss", "reward", "weight")
-LISTS = ("action", "eligible", "features")
-OPTIONAL = ("context", "eligible", "features")
+LISTS = ("action", "eligible", "features", *EXPORT_FEATURES)
+OPTIONAL = ("context", "eligible", "features", *EXPORT_FEATURES)
 NO_OUTCOME = ["dropped", "cancelled"]
 
 
 def table_source(
     frames: Iterator[pl.DataFrame], layout: Layout, unit: str, path: Path | None = None
 ) -> Source:
-    """`frames` have `place`, perhaps `problem`, and the used columns named by their positions."""
+    """`frames` have `place`, perhaps `problem`, and the used columns named by their positions.
+
+    Only delimited text comes with a `path`.
+    """
     frames = (frame for frame in frames if frame.height)
     first = next(frames, None)
     if first is None:
@@ -38,7 +41,7 @@ def table_source(
     action = roles["action"]
     name_type = action.explode().dtype if action.dtype.is_nested() else cells.names(action).dtype
     return Source(
-        (_standard(frame, layout, kind) for frame in chain([first], frames)),
+        (_standard(frame, layout, kind, path is not None) for frame in chain([first], frames)),
         sense="loss" if "loss" in roles else "reward",
         kind=kind,
         unit=unit,
@@ -66,7 +69,7 @@ def _kind(roles: dict[str, pl.Series]) -> Kind:
     return "arms"
 
 
-def _standard(frame: pl.DataFrame, layout: Layout, kind: Kind) -> pl.DataFrame:
+def _standard(frame: pl.DataFrame, layout: Layout, kind: Kind, delimited: bool) -> pl.DataFrame:
     given = {
         role: column
         for role, column in _by_role(frame, layout).items()
@@ -75,22 +78,35 @@ def _standard(frame: pl.DataFrame, layout: Layout, kind: Kind) -> pl.DataFrame:
     read = cells.numbers({role: given[role] for role in NUMERIC if role in given})
     expected = dict.fromkeys(read, "a plain number, with the same decimal mark as the others")
 
+    def names(column: pl.Series) -> pl.Series:
+        if not (layout.exported and column.dtype == pl.String):
+            return cells.names(column)
+        # An export's names are exact. In CSV, a quote shields one from spreadsheets.
+        return column.str.strip_prefix("'") if delimited else column
+
     action = given["action"]
     if kind == "arms":
-        read["action"] = cells.names(action)
+        read["action"] = names(action)
     else:
         if not action.dtype.is_nested():  # A point may be written as one bare number.
             action = cells.text(action).str.replace(r"^([^\[].*)$", "[$1]")
         read["action"] = cells.lists(action, pl.Float64 if kind == "points" else pl.String)
         expected["action"] = "a list"
     if "context" in given:
-        read["context"] = cells.names(given["context"])
+        read["context"] = names(given["context"])
     if "eligible" in given:
         read["eligible"] = cells.lists(given["eligible"], pl.String)
         expected["eligible"] = "a JSON list of actions (rename the column if it is something else)"
     if "features" in given:
-        read["features"] = cells.numbered_features(cells.lists(given["features"], pl.Float64))
+        values = cells.lists(given["features"], pl.Float64)
+        read["features"] = (
+            cells.labelled_features(values, cells.lists(given["feature_names"], pl.String))
+            if "feature_names" in given
+            else cells.numbered_features(values)
+        )
         expected["features"] = "a JSON list of numbers (features=False ignores the column)"
+    if "arm_features" in given:
+        read["action_features"] = cells.arm_features(given["arm_features"])
     if layout.features:
         read["features"] = cells.named_features(
             {layout.header[place]: frame[str(place)] for place in layout.features}
