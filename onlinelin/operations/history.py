@@ -133,6 +133,8 @@ class Stored(History):
                 f"The store has lost part of {self.name!r}, perhaps to eviction. "
                 "Restore it from a backup, or delete it."
             )
+        if "://" in self.name:  # It may hold a password.
+            raise NotFound("A URL was given in place of a learner's name.")
         others = ", ".join(map(repr, names[:20])) + ", ..." * (len(names) > 20)
         raise NotFound(f"The store has no learner named {self.name!r}. It has {others or 'none'}.")
 

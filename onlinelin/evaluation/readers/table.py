@@ -62,7 +62,9 @@ def _kind(roles: dict[str, pl.Series]) -> Kind:
         return "points" if action.explode().dtype.is_float() else "sequences"
     if action.dtype.is_float() and cells.names(action).dtype == pl.String:
         return "points"
-    # In other people's tables, text in brackets is just a name.
+    # In other people's tables, and where a table has real lists, text in brackets is just a name.
+    if any(column.dtype.is_nested() for column in roles.values()):
+        return "arms"
     if "measure" in roles and cells.lists(action, pl.String).count() == action.count() > 0:
         fractional = action.str.contains(r'^[^"]*[.eE][^"]*$').any()
         return "points" if fractional else "sequences"
