@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer import Argument, Option
 
+from onlinelin.cli.display import plain_table
 from onlinelin.errors import InvalidInput
 
 if TYPE_CHECKING:
@@ -98,13 +99,7 @@ def show(document: Any, as_json: bool, lines: "Iterable[RenderableType]") -> Non
 
 
 def table(headings: list[str], rows: Iterable[Iterable[str]]) -> "RenderableType":
-    """A column of names, and then columns of figures."""
-    from rich import box
-    from rich.table import Column, Table
-
-    name, *others = headings
-    figures = (Column(heading, justify="right", overflow="fold") for heading in others)
-    made = Table(Column(name, overflow="fold"), *figures, box=box.SIMPLE_HEAD, pad_edge=False)
+    made = plain_table(*headings)
     for row in rows:
         made.add_row(*row)
     return made

@@ -1,6 +1,5 @@
 """Commands that make a learner or change its course. None of them loses anything."""
 
-import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -17,6 +16,7 @@ from onlinelin.cli.operating import (
     missing,
     show,
 )
+from onlinelin.cli.specs import ALGORITHM_HELP, parse_algorithm
 from onlinelin.errors import AlreadyExists, InvalidInput
 
 if TYPE_CHECKING:
@@ -30,17 +30,7 @@ def create(
     arms: Annotated[list[str], Argument(help="The arms' names.", metavar="ARM...")],
     wait: Wait,
     missing_loss: MissingLoss,
-    algorithm: Annotated[
-        str | None, Option(help="Such as Exp3. Leave it out for the default.")
-    ] = None,
-    options: Annotated[
-        str,
-        Option(
-            help="""The algorithm's, such as '{"horizon": 10000}'.""",
-            metavar="JSON",
-            show_default=False,
-        ),
-    ] = "{}",
+    algorithm: Annotated[str, Option(help=ALGORITHM_HELP, metavar="SPEC")] = "default",
     features: Annotated[
         Path | None, Option(help="A line of comma-separated numbers for each arm.", metavar="FILE")
     ] = None,
@@ -61,17 +51,13 @@ def create(
     import numpy as np
 
     from onlinelin.actions import Arms
-    from onlinelin.operations.warming import algorithm_called
     from onlinelin.serving import connecting
 
     try:
         names = list(map(int, arms)) if integers else arms
-        settings = dict(json.loads(options))
         rows = np.loadtxt(features, delimiter=",", encoding="utf-8-sig") if features else None
-    except (ValueError, TypeError, OSError) as error:
-        raise InvalidInput(f"Cannot read the arms, --options or --features: {error}") from None
-    if settings and not algorithm:
-        raise InvalidInput("--options needs --algorithm.")
+    except (ValueError, OSError) as error:
+        raise InvalidInput(f"Cannot read the arms or their features: {error}") from None
     with learner_at(url, name) as stored:
         created = name not in stored.store.names()
         if not (created or exist_ok):
@@ -80,7 +66,7 @@ def create(
             stored.store,
             name,
             Arms(names, rows),
-            algorithm_called(algorithm)(**settings) if algorithm else None,
+            parse_algorithm(algorithm),
             wait=wait,
             missing_loss=missing(missing_loss),
             exist_ok=exist_ok,

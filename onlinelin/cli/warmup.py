@@ -7,25 +7,25 @@ import typer
 from typer import Argument
 
 from onlinelin.cli.operating import Json, show
+from onlinelin.cli.specs import ALGORITHM_HELP, parse_algorithm
 
 
 def warmup(
-    names: Annotated[
+    algorithms: Annotated[
         list[str] | None,
-        Argument(help="Such as Exp3, or 'default'. By default, all.", metavar="[ALGORITHM]..."),
+        Argument(help=f"{ALGORITHM_HELP} Without any, all.", metavar="[ALGORITHM]..."),
     ] = None,
     as_json: Json = False,
 ) -> None:
     """Compile algorithms now, so that workers start without compiling."""
-    from onlinelin.operations.warming import algorithm_called, algorithms, tiny_problems
+    from onlinelin.operations.warming import every_algorithm, tiny_problems
     from onlinelin.serving.learner import Learner
 
-    kinds = [None if name == "default" else algorithm_called(name) for name in names or ()]
     compiled, skipped = [], []
-    for kind in kinds or algorithms().values():
-        problems = list(tiny_problems(kind))
-        if kind and not problems:
-            skipped.append(kind.__name__)
+    for spec in list(map(parse_algorithm, algorithms)) if algorithms else every_algorithm():
+        problems = list(tiny_problems(spec))
+        if not problems:
+            skipped.append(repr(spec))
         for problem in problems:
             start = time.perf_counter()
             Learner(problem.actions, problem.algorithm)
@@ -34,8 +34,9 @@ def warmup(
             compiled.append({"algorithm": algorithm, "actions": actions, "seconds": took})
             if not as_json:
                 typer.echo(f"{took:5.1f} s  {algorithm} on {actions}")
-    advice = "To compile one, make a Learner with it."
-    lines = [f"Skipped {', '.join(skipped)}: they need options. {advice}"] if skipped else []
+    lines = [
+        f"Skipped {spec}: it fits no small problem. Make your own Learner." for spec in skipped
+    ]
     show({"compiled": compiled, "skipped": skipped}, as_json, lines)
 
 

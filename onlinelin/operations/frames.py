@@ -75,12 +75,14 @@ def _actions(batch: Batch, names: pl.Series) -> pl.Series:
 def _details(batch: Batch) -> dict[str, pl.Series]:
     """The columns that only some learners have."""
     details = {}
-    if detail := getattr(batch.setup.definition.feedback, "detail", None):
-        rows = zip(batch.action_words, batch.feedback, batch.settled, strict=True)
-        parts = [
-            detail(action, row) if how == Settled.OBSERVED else None for action, row, how in rows
-        ]
-        details["losses"] = pl.Series(parts, dtype=pl.List(pl.Float64))
+    feedback = batch.setup.definition.feedback
+    if feedback.width > 1:
+        detail = getattr(feedback, "detail", lambda action, row: row.tolist())
+        rows = zip(
+            batch.action_words, batch.feedback, batch.settled <= Settled.EXPIRED, strict=True
+        )
+        parts = [detail(action, row) if has_loss else None for action, row, has_loss in rows]
+        details["feedback"] = pl.Series(parts, dtype=pl.List(pl.Float64))
     if len(batch) and hasattr(batch.take(np.arange(1)).actions[0], "marginals"):
         marginals = [list(action.marginals) for action in batch.actions]
         details["marginals"] = pl.Series(marginals, dtype=pl.List(pl.Float64))

@@ -27,33 +27,23 @@ _TINY: dict[str, Any] = {
 }
 
 
-def algorithms() -> dict[str, type[Algorithm]]:
-    """Those that users can name."""
-    return {name: kind for name, kind in Algorithm.kinds.items() if _is_public(kind)}
+def every_algorithm() -> Iterator[Algorithm]:
+    """Each that users can name, with its default options."""
+    for kind in filter(_is_public, Algorithm.kinds.values()):
+        required = {name for name, field in kind.model_fields.items() if field.is_required()}
+        if required <= _TINY.keys():
+            yield kind(**{name: _TINY[name] for name in required})
 
 
-def algorithm_called(name: str) -> type[Algorithm]:
-    known = algorithms()
-    for spelling, kind in known.items():
-        if spelling.lower() == name.lower().replace("-", "").replace("_", ""):
-            return kind
-    raise InvalidInput(f"There is no algorithm {name!r:.80}. There are {', '.join(sorted(known))}.")
-
-
-def tiny_problems(kind: type[Algorithm] | None) -> Iterator[Definition]:
+def tiny_problems(algorithm: Algorithm | None) -> Iterator[Definition]:
     """An algorithm on each kind of action set that it accepts; with None, each set's default."""
     for actions in _tiny_sets():
         try:
-            defined = define(actions, kind(**_tiny_options(kind)) if kind else None)
+            defined = define(actions, algorithm)
             Setup(defined, defined.algorithm.derive(actions, {})).build()
         except InvalidInput:
             continue
         yield defined
-
-
-def _tiny_options(kind: type[Algorithm]) -> dict[str, Any]:
-    fields = kind.model_fields
-    return {name: _TINY[name] for name in fields.keys() & _TINY if fields[name].is_required()}
 
 
 def _tiny_sets() -> Iterator[ActionSet]:

@@ -56,7 +56,7 @@ def test_create_never_resets_a_learner(ask, ads):
 
 def test_create_takes_an_algorithm_and_features(ask, tmp_path, redis_url):
     (tmp_path / "features.csv").write_text("1,0\n0,1\n")
-    options = "--algorithm", "linear-exp3", "--options", '{"horizon": 99}'
+    options = "--algorithm", "linear-exp3(horizon=99)"
     ask("create", "ads", "a", "b", "--features", "features.csv", *options, *CLICKS)
     ask("add-arm", "ads", "c", "--features", "1,1")
     with ol.connect(redis_url, "ads") as ads:
