@@ -2,13 +2,11 @@
 
 import secrets
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 from typer import Option
-
-from onlinelin.errors import InvalidInput
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -95,11 +93,12 @@ def _contenders(scene: Scene) -> dict[str, "Algorithm"]:
     from onlinelin.algorithms.base import default_algorithm
     from onlinelin.algorithms.baselines import Uniform
 
-    contenders = {"Uniform": Uniform(), type(scene.published).__name__: scene.published}
-    with suppress(InvalidInput):  # These actions have no default.
-        default = default_algorithm(scene.environment.actions)
-        contenders[f"{type(default).__name__} (the default)"] = default
-    return contenders
+    default = default_algorithm(scene.environment.actions)
+    return {
+        "Uniform": Uniform(),
+        type(scene.published).__name__: scene.published,
+        f"{type(default).__name__} (the default)": default,
+    }
 
 
 @contextmanager

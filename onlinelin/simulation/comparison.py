@@ -158,14 +158,13 @@ class Comparison:
             Curve(some, np.array([self._bound(name, int(n)) for n in some], dtype=float))
             for name in names
         ]
-        yield Chart(
-            "Regret against the best fixed action",
-            "Round",
-            [banded(self._curves(name, "regret")) for name in names],
-            bounds,
-            "Dashes are the theorems' bounds, for algorithms that have one and prompt feedback."
-            + " Most are proved only for losses that do not react." * reacts,
-        )
+        regrets = [banded(self._curves(name, "regret")) for name in names]
+        if any(np.isfinite(bound.y).any() for bound in bounds):
+            caption = "Dashes are the bounds. Each holds only where its theorem's assumptions do"
+            caption += ", and most assume that losses do not react." if reacts else "."
+            yield Chart("Regret beside the theorems' bounds", "Round", regrets, bounds, caption)
+        elif self.measure != "regret":
+            yield Chart("Regret against the best fixed action", "Round", regrets)
 
     def _curves(self, name: str, measure: Measure) -> Floats:
         return np.array([run.curves[measure] for run in self.runs[name]])

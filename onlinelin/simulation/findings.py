@@ -101,8 +101,8 @@ class Findings:
             _ABOUT[self.about]: True,
             f"Replicas are judged in stages. These figures rest on the first {judged.judged:,} "
             f"decisions, and will next change after {judged.next_stage or 0:,}.": judged.next_stage,
-            f"{self.held:,} settled decisions wait for older ones that are open.": self.held,
-            f"{self.dropped:,} decisions have no loss, and are left out. That is fair only if "
+            f"Settled decisions that wait for an older, open one: {self.held:,}.": self.held,
+            f"Decisions left out for having no loss: {self.dropped:,}. That is fair only if "
             "going unanswered has nothing to do with the loss.": self.dropped,
             "A log has lost its start, so only the later decisions count. Each report now holds "
             "on its own, and not together with all others. Give experiments more `retention`.": (

@@ -126,7 +126,7 @@ def test_the_report_is_self_contained_and_names_stay_text(uncompiled, tmp_path):
 )
 def test_a_report_can_be_drawn_for_one_round_of_many_arms_or_a_ball(uncompiled, tmp_path, world):
     ol.compare(world, {"u": ol.Uniform()}, rounds=1, seeds=1).write_html(tmp_path / "report.html")
-    assert len(Parsed((tmp_path / "report.html").read_text(encoding="utf-8")).sources) == 3
+    assert len(Parsed((tmp_path / "report.html").read_text(encoding="utf-8")).sources) == 2
 
 
 @pytest.mark.parametrize(

@@ -26,10 +26,10 @@ def create(store, name="banner", variants=VARIANTS, **options):
 def serve(test, clock, users, rates, answers_misses=True):
     rng = np.random.default_rng(0)
     for user in users:
-        clock.now += 0.01
         decision = test.choose(user)
         if (clicked := rng.random() < rates[decision.action]) or answers_misses:
             test.observe(-float(clicked), decision.id)
+        clock.now += 0.01
 
 
 def test_users_stick_follow_the_shares_and_split_afresh_in_each_experiment(store):
@@ -61,13 +61,14 @@ def test_another_process_finds_the_variants_and_settles_by_id(redis_url):
         assert sum(entry.decisions for entry in test.report().ranking) == 20
 
 
-def test_an_id_that_is_invented_or_names_another_learner_is_unknown(store):
+def test_an_id_that_is_invented_or_names_another_learner_is_unknown(store, clock):
     test = create(store)
     id = test.choose(1).id
     moved = f"e{1 - int(id[1])}{id[2:]}"
     for bad in "", "nonsense", moved, "e999" + id[2:], id[3:]:
         assert test.observe(-1, bad) == "unknown"
     assert test.cancel(id) == "applied"
+    clock.now += 1
     assert test.report().dropped == 1
 
 
@@ -101,7 +102,6 @@ def test_clicks_that_outrun_their_misses_are_held_back(store, clock):
 def test_one_open_decision_cuts_every_variant_at_the_same_time(store, clock):
     test = create(store)
     serve(test, clock, range(100), {"red": 0, "blue": 0})
-    clock.now += 1
     test.choose("slow")
     serve(test, clock, range(100), {"red": 1, "blue": 1})
     report = test.report()
