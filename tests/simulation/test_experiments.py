@@ -102,6 +102,7 @@ def test_clicks_that_outrun_their_misses_are_held_back(store, clock):
 def test_one_open_decision_cuts_every_variant_at_the_same_time(store, clock):
     test = create(store)
     serve(test, clock, range(100), {"red": 0, "blue": 0})
+    test.report()  # Handles learn of the jump in the store's clock.
     test.choose("slow")
     serve(test, clock, range(100), {"red": 1, "blue": 1})
     report = test.report()
