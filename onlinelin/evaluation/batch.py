@@ -79,6 +79,12 @@ class Batch:
         }
         return type(self)(self.start + start, **kept)  # type: ignore[arg-type]
 
+    def of_action(self, table: Floats) -> Floats:
+        """Each row's entry for its action, from a matrix with a row for each, or one for all."""
+        if len(table) == 1:
+            return table[0].take(self.action)
+        return table.take(np.arange(0, table.size, table.shape[1]) + self.action)
+
     def eligible_mask(self, actions: int) -> NDArray[np.bool_]:
         """A (rows, actions) matrix that is true where an action could have been chosen."""
         mask = np.ones((len(self), actions), np.bool_)

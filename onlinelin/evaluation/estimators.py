@@ -1,16 +1,15 @@
-"""Off-policy estimates of a fixed policy, in two passes over a log and constant memory."""
+"""Off-policy estimates of a fixed policy, in a few passes over a log and constant memory."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from onlinelin.errors import InvalidInput
 from onlinelin.evaluation.intervals import Estimate
-from onlinelin.evaluation.log import BATCH_ROWS, Log
+from onlinelin.evaluation.log import Log
 from onlinelin.evaluation.policies import Policy, Target
 from onlinelin.evaluation.result import Evaluation, Verdict
 from onlinelin.evaluation.tally import Tally
 
-BATCH_CELLS = 2_000_000  # Rows times actions, so that a policy's matrix stays near 16 MB.
 FEW_ROWS = 100  # Below this many effective rows, intervals rest mostly on the loss range.
 CERTAIN = 1e-6  # The tail at which a low mean weight is reported as a gap in coverage.
 
@@ -27,21 +26,29 @@ def evaluate(log: Log, policy: Policy = "uniform", *, confidence: float = 0.95) 
     >>> round(result.ips.value, 6), result.verdict
     (0.1, 'better')
     """
+    check_usable(log, confidence, "evaluate")
+    target, tally = Target(policy, log), Tally(log, confidence)
+    for batch in log.batches(width=tally.width):
+        tally.add(batch, target.probabilities(batch))
+    strangers = f"The policy plays actions that are not in the log: {sorted(target.unknown)[:10]}."
+    return summary(tally, [strangers] if target.unknown else [])
+
+
+def check_usable(log: Log, confidence: float, caller: str) -> None:
     if not isinstance(log, Log):
-        raise InvalidInput("evaluate takes a Log. Make one with read_log or Log.from_arrays.")
+        raise InvalidInput(f"{caller} takes a Log. Make one with read_log or Log.from_arrays.")
     if log.kind != "arms":
         held = "continuous actions" if log.kind == "points" else "paths or slates"
         raise InvalidInput(
             f"This is a log of {held}. IPS, self-normalised IPS and the doubly robust estimate "
-            "need a probability mass for each of a list of actions, so evaluate cannot use it."
+            f"need a probability mass for each of a list of actions, so {caller} cannot use it."
         )
     if not 0.5 <= confidence < 1:
         raise InvalidInput(f"confidence must be at least 0.5 and below 1, not {confidence}.")
-    target = Target(policy, log)
-    tally = Tally(log, tail=(1 - confidence) / 2)
-    for batch in log.batches(min(BATCH_ROWS, BATCH_CELLS // len(log.actions))):
-        tally.add(batch, target.probabilities(batch))
 
+
+def summary(tally: Tally, notes: Iterable[str]) -> Evaluation:
+    log = tally.log
     dr, difference = tally.doubly_robust(), tally.difference()
     direct = tally.direct.value
     estimates = {
@@ -57,7 +64,7 @@ def evaluate(log: Log, policy: Policy = "uniform", *, confidence: float = 0.95) 
     verdict = _verdict(difference)
     return Evaluation(
         sense=log.sense,
-        confidence=confidence,
+        confidence=tally.confidence,
         rows=log.rows,
         effective_rows=tally.effective_rows,
         largest_weight=tally.heaviest,
@@ -65,7 +72,7 @@ def evaluate(log: Log, policy: Policy = "uniform", *, confidence: float = 0.95) 
         uncovered=tally.uncovered(CERTAIN),
         verdict=verdict,
         more_rows=_more_rows(log, tally) if verdict == "cannot tell" else None,
-        notes=tuple(_notes(log, target, tally)),
+        notes=(*notes, *_cautions(log, tally)),
         **{name: estimate.in_sense(log.sense) for name, estimate in estimates.items()},
     )
 
@@ -88,9 +95,7 @@ def _more_rows(log: Log, tally: Tally) -> int | None:
     return math.ceil(float(f"{log.rows * (enough - 1):.2g}"))
 
 
-def _notes(log: Log, target: Target, tally: Tally) -> Iterator[str]:
-    if target.unknown:
-        yield f"The policy plays actions that are not in the log: {sorted(target.unknown)[:10]}."
+def _cautions(log: Log, tally: Tally) -> Iterator[str]:
     if uncovered := tally.uncovered(CERTAIN):
         yield (
             f"The log does not cover {uncovered:.1%} of the policy's choices. The intervals allow "

@@ -15,6 +15,7 @@ Name = str | int
 Kind = Literal["arms", "sequences", "points"]
 
 BATCH_ROWS = 16_384  # A dozen columns of this length stay in a processor's second-level cache.
+BATCH_CELLS = 2_000_000  # So that a matrix with a row for each of a batch's stays near 16 MB.
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -44,8 +45,9 @@ class Log:
     def __len__(self) -> int:
         return self.rows
 
-    def batches(self, size: int = BATCH_ROWS) -> Iterator[Batch]:
-        """Every row, in order, at most `size` at a time."""
+    def batches(self, size: int = BATCH_ROWS, *, width: int = 1) -> Iterator[Batch]:
+        """Every row, in order, at most `size` at a time: fewer if each needs `width` numbers."""
+        size = max(1, min(size, BATCH_CELLS // width))
         for batch in self.source():
             for start in range(0, len(batch), size):
                 yield batch.cut(start, start + size)

@@ -15,6 +15,10 @@ CONTEXT_PRIOR_ROWS = 10
 _DEAL = np.arange(BATCH_ROWS + FOLDS) % FOLDS
 
 
+def folds(batch: Batch) -> Codes:
+    return _DEAL[batch.start % FOLDS :][: len(batch)]
+
+
 class LossModel:
     """The mean loss of each action under each context key, predicted from the other folds.
 
@@ -29,7 +33,7 @@ class LossModel:
         shape = (self._keys, FOLDS, width)
         counts, sums = np.zeros(shape), np.zeros(shape)
         for batch in log.batches():
-            cells = self.groups(batch) * width + batch.action
+            cells = self._groups(batch) * width + batch.action
             weighted = batch.loss if batch.weight is None else batch.loss * batch.weight
             np.add.at(counts.reshape(-1), cells, 1.0 if batch.weight is None else batch.weight)
             np.add.at(sums.reshape(-1), cells, weighted)
@@ -46,9 +50,18 @@ class LossModel:
         if self._keys > 1:
             means = pooled((), means, CONTEXT_PRIOR_ROWS)
         self.table: Floats = means.reshape(-1, width)
+        self.least, self.most = float(means.min()), float(means.max())
 
-    def groups(self, batch: Batch) -> Codes:
-        folds = _DEAL[batch.start % FOLDS :][: len(batch)]
+    def predict(self, batch: Batch, policy: Floats) -> tuple[Floats, Floats]:
+        """For each row, the policy's expected loss, and that of the action that was chosen."""
+        groups, table = self._groups(batch), self.table[:, : policy.shape[1]]
+        if len(policy) == 1:
+            direct = np.einsum("ij,j->i", table, policy[0]).take(groups)
+        else:
+            direct = np.einsum("ij,ij->i", table.take(groups, axis=0), policy)
+        return direct, self.table.take(groups * self.table.shape[1] + batch.action)
+
+    def _groups(self, batch: Batch) -> Codes:
         if self._keys == 1 or batch.context is None:
-            return folds
-        return (batch.context + 1) * FOLDS + folds
+            return folds(batch)
+        return (batch.context + 1) * FOLDS + folds(batch)

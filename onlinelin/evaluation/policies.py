@@ -19,7 +19,7 @@ TOLERANCE = 1e-4  # On a sum of probabilities: room for single precision, none f
 class Target:
     """A policy bound to a log's actions.
 
-    Its matrices have a column for each of the log's actions, and a last one for all others.
+    Its matrices have a column for each of the log's actions, and perhaps one more for all others.
     They have a row for each row of the batch, or a single row that stands for them all.
     """
 
@@ -44,7 +44,7 @@ class Target:
             self._choose = lambda batch: self._aligned(table[batch.start :][: len(batch)], names)
             return
         fixed = self._aligned(table, names)
-        if not fixed[0, :-1].any():
+        if not fixed[0, : len(self._codes)].any():
             raise InvalidInput(
                 f"The policy plays only {sorted(self.unknown)}, and the log has none of them. "
                 f"Its actions include {list(log.actions[:10])}."
@@ -59,11 +59,11 @@ class Target:
         matrix = self._choose(batch)
         if batch.eligible is None:
             return matrix
-        allowed = batch.eligible_mask(matrix.shape[1])
-        allowed[:, -1] = True
+        allowed, actions = batch.eligible_mask(matrix.shape[1]), len(self._codes)
+        allowed[:, actions:] = True
         matrix = matrix * allowed
         stranded = ~matrix.any(axis=1)
-        matrix[stranded, :-1] = allowed[stranded, :-1]
+        matrix[stranded, :actions] = allowed[stranded, :actions]
         matrix /= matrix.sum(axis=1, keepdims=True)
         return matrix
 
@@ -96,10 +96,9 @@ class Target:
                 "A policy's probabilities must be at least 0 and sum to 1, not "
                 f"{np.array2string(table[valid.argmin()], threshold=12, separator=', ')}."
             )
-        matrix = np.zeros((len(table), len(self._codes) + 1))
         if names is None:
-            matrix[:, :-1] = table
-            return matrix
+            return table
+        matrix = np.zeros((len(table), len(self._codes) + 1))
         for name, column in zip(names, table.T, strict=True):
             matrix[:, self._codes.get(name, -1)] += column
             if name not in self._codes and column.any():

@@ -1,10 +1,16 @@
-"""What `evaluate` found."""
+"""What `evaluate` or `replay` found."""
 
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Literal
 
 from onlinelin.evaluation.intervals import Estimate
 from onlinelin.evaluation.rules import Sense
+
+if TYPE_CHECKING:
+    from onlinelin.algorithms import Algorithm
+    from onlinelin.serving.learner import Learner
 
 Verdict = Literal["better", "worse", "cannot tell"]
 
@@ -44,3 +50,27 @@ class Evaluation:
     """
     notes: tuple[str, ...]
     """Reasons for caution, in words."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Replay(Evaluation):
+    """The evaluation of a learner's choices, row by row, as it learned."""
+
+    estimate: Estimate
+    """The answer to `question`. It is the doubly robust estimate."""
+    question: str
+    algorithm: "Algorithm"
+    method: str
+    rounds: int
+    """How many rows the learner learned from."""
+    given: tuple[str, ...]
+    """What it was told of each request, in words."""
+    action_feature_names: tuple[str, ...] = field(repr=False)
+    """The columns of the action features that it was given."""
+    warm_start: Callable[[], "Learner"] = field(repr=False, compare=False)
+    """Makes a new learner that knows what the replayed one learned, with fresh entropy."""
+
+    @cached_property
+    def learner(self) -> "Learner":
+        """A `warm_start` that is made on first use, since serving has its own code to compile."""
+        return self.warm_start()

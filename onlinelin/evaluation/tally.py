@@ -14,6 +14,7 @@ import numpy as np
 
 from onlinelin.errors import InvalidInput
 from onlinelin.evaluation.batch import Batch, Floats
+from onlinelin.evaluation.feature_model import FeatureModel, room_for_columns
 from onlinelin.evaluation.intervals import AnytimeFloor, Estimate, Mean
 from onlinelin.evaluation.log import Log
 from onlinelin.evaluation.loss_model import LossModel
@@ -23,30 +24,27 @@ SMALLEST_PROBABILITY = 1e-30  # Squared terms stay finite above this, with any l
 
 
 class Tally:
-    def __init__(self, log: Log, tail: float) -> None:
-        self.log, self.tail = log, tail
+    def __init__(self, log: Log, confidence: float) -> None:
+        self.log, self.confidence, self.tail = log, confidence, (1 - confidence) / 2
         self.low, self.high = log.loss_range
-        self.model = LossModel(log)
+        columns = room_for_columns(log) if log.feature_names else 0
+        self.model = FeatureModel(log) if columns > 0 else LossModel(log)
+        self.width = len(log.actions) + max(columns, 0)  # How many numbers a row takes.
         self.loss, self.ratio, self.unseen = Mean(), Mean(), Mean()
         self.ips, self.snips, self.direct, self.dr, self.gain = (Mean() for _ in range(5))
         self.above_best, self.below_worst = AnytimeFloor(), AnytimeFloor()
         self.lightest, self.heaviest = math.inf, 0.0
 
     def add(self, batch: Batch, policy: Floats) -> None:
+        """`policy` is a matrix as `Target` gives it."""
         if batch.probability.min() < SMALLEST_PROBABILITY:
             row = batch.start + batch.probability.argmin()
             raise InvalidInput(f"probability[{row}] is below 1e-30, too small to weight a row by.")
-        loss, weight, table = batch.loss, batch.weight, self.model.table
-        groups = self.model.groups(batch)
-        if len(policy) == 1:
-            chosen = policy[0].take(batch.action)
-            direct = np.einsum("ij,j->i", table, policy[0]).take(groups)
-        else:
-            chosen = policy[np.arange(len(batch)), batch.action]
-            direct = np.einsum("ij,ij->i", table.take(groups, axis=0), policy)
-        ratio = chosen / batch.probability
-        robust = direct + ratio * (loss - table.take(groups * table.shape[1] + batch.action))
-        unseen = policy[:, self.model.never_chosen].sum(axis=1)
+        loss, weight, never_chosen = batch.loss, batch.weight, self.model.never_chosen
+        direct, predicted = self.model.predict(batch, policy)
+        ratio = batch.of_action(policy) / batch.probability
+        robust = direct + ratio * (loss - predicted)
+        unseen = policy[:, never_chosen[never_chosen < policy.shape[1]]].sum(axis=1)
 
         self.loss.add(loss, weight)
         self.ratio.add(ratio, weight)
@@ -120,7 +118,7 @@ class Tally:
 
     def _residuals(self) -> Range:
         """How far a loss can lie below and above its prediction."""
-        return float(self.model.table.max()) - self.low, self.high - float(self.model.table.min())
+        return self.model.most - self.low, self.high - self.model.least
 
     def _weighted(self, errors: Range) -> Range:
         heaviest = max(self.heaviest, 1.0)
