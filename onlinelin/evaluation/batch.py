@@ -82,7 +82,7 @@ class Batch:
     def of_action(self, table: Floats) -> Floats:
         """Each row's entry for its action, from a matrix with a row for each, or one for all."""
         if len(table) == 1:
-            return table[0].take(self.action)
+            return table.take(self.action)
         return table.take(np.arange(0, table.size, table.shape[1]) + self.action)
 
     def eligible_mask(self, actions: int) -> NDArray[np.bool_]:

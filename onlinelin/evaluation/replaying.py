@@ -98,7 +98,7 @@ def replay(
         if progress is not None:
             progress(batch.start + len(batch))
 
-    notes = *sieve.notes(shadow.rounds), *_notes(log, defined, arms, requests)
+    notes = *sieve.notes(shadow.rounds), *_notes(log, arms, requests)
     found = summary(tally, notes)
     return Replay(
         **vars(found),
@@ -140,10 +140,8 @@ def _learner(defined: Definition, model: dict[str, Any]) -> Learner:
     return learner
 
 
-def _notes(
-    log: Log, defined: Definition, arms: ActionFeatures, requests: Requests
-) -> Iterator[str]:
+def _notes(log: Log, arms: ActionFeatures, requests: Requests) -> Iterator[str]:
     if (log.feature_names or arms.changing) and not requests.featured:
-        yield f"{_name(defined)} does not read the features of this log's requests. SquareCB does."
+        yield "This algorithm does not read the features of the log's requests. SquareCB does."
     if arms.trimmed:
         yield f"Only the {len(arms.names)} commonest action features were kept."
