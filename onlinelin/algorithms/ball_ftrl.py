@@ -1,58 +1,50 @@
 """FTRL for linear bandits on the ball."""
 
-from math import log
+from math import log, sqrt
 
 import numpy as np
 
 from onlinelin.actions import Ball
-from onlinelin.algorithms.base import Algorithm, Horizon, Problem, Range
+from onlinelin.algorithms.base import SIGNED, Problem, Range, Tuning
+from onlinelin.algorithms.linear import LinearBandit
 from onlinelin.parts.ball import AxisSampler
-from onlinelin.parts.kernel import Kernel, loss_map
 from onlinelin.parts.placed import Placed
 from onlinelin.parts.potentials import BallBarrier
-from onlinelin.parts.rates import rate
-
-_SIGNED = (-1.0, 1.0)
+from onlinelin.parts.rates import Rate, at_round, rate
 
 
-class BallFTRL(Algorithm):
+class BallFTRL(LinearBandit):
     """FTRL with the ball's barrier, exploring along the axes (Algorithm 17, Theorem 28.11).
 
     Losses are linear and lie in [-1, 1] or the stated `loss_range`. In d dimensions,
     eta = min(1 / (3d), sqrt(ln n / (3dn))) gives regret at most 2 sqrt(3nd ln n). Anytime,
     eta = min(1 / (2d), sqrt(ln(t + 1) / (2dt))) gives 1 + 2d ln n + 2 sqrt(2dn ln(n + 1)).
 
-    `baseline=True` removes a constant offset from the loss. Without a `loss_range` it then takes
-    any loss, and is tuned for losses within 1 of the offset. A center away from the origin adds
-    an offset that varies, which the theorem does not cover; the rate is lowered to match.
+    `baseline=True` removes a constant offset from the loss, which no theorem covers. Without a
+    `loss_range` it then takes any loss, and is tuned for losses within 1 of the offset.
+
+    A center away from the origin adds an offset that varies, and so do `noise` and
+    `misspecification` (see `LinearBandit`). Where their size is s, d under the square roots
+    becomes about d + (ds)^2. Misspecification also adds 2ns (1 + sqrt(d)) to the bound.
 
     >>> import onlinelin as ol
     >>> ol.Learner(ol.Ball(2), ol.BallFTRL()).choose().probability
     0.25
     """
 
-    horizon: Horizon = None
     baseline: bool = False
 
     def assumed_range(self) -> Range | None:
-        return None if self.baseline else _SIGNED
+        return None if self.baseline else SIGNED
 
-    def build(self, problem: Problem) -> Kernel:
+    def build(self, problem: Problem) -> Placed:
         ball = self._require(problem.actions, Ball)
-        d, away = ball.dimension, float(np.linalg.norm(ball.center))
-        offset = away / (away + ball.radius)  # The most that the center adds to a loss of size 1.
-        variance = d + (d * offset) ** 2
-        step = d * (2 if self.baseline else 1)  # The largest estimate, times its chance.
-        if self.horizon:
-            n = max(self.horizon, 2)
-            eta = rate(log(n) / 3, per_round=variance, horizon=n, cap=1 / (3 * step))
-        else:
-            eta = rate(0, growth=1 / 2, per_round=variance, cap=1 / (2 * step))
+        d = ball.dimension
         sampler = AxisSampler(
             BallBarrier(),
-            eta,
-            loss_map(problem.loss_range or _SIGNED, _SIGNED),
-            margin=2.0 * step if self.horizon else 0.0,
+            self._schedule(problem),
+            self._units(problem),
+            margin=2.0 * self._step(d) if self.horizon else 0.0,
             subtracts=self.baseline,
             estimates=np.zeros(d),
             explored=np.zeros(2),
@@ -60,3 +52,32 @@ class BallFTRL(Algorithm):
             centroid=np.zeros(d),
         )
         return Placed(sampler, ball.center, ball.radius)
+
+    def tuning(self, problem: Problem, rounds: int) -> Tuning:
+        d, variance = problem.actions.width, self.variance(problem)
+        eta, n = at_round(self._schedule(problem), rounds), max(self.horizon or rounds, 2)
+        if self.horizon:
+            regret, radius = 2 * sqrt(3 * n * variance * log(n)), 1 - 2 * self._step(d) * eta
+        else:
+            regret, radius = 1 + 2 * d * log(n) + 2 * sqrt(2 * variance * n * log(n + 1)), 1.0
+        bound = self._regret(problem, regret) + 2 * self.misspecification * rounds * (1 + sqrt(d))
+        return Tuning(None if self.baseline else bound, {"learning_rate": eta, "radius": radius})
+
+    def _step(self, d: int) -> int:
+        """The largest estimate, times its chance."""
+        return d * (2 if self.baseline else 1)
+
+    def variance(self, problem: Problem) -> float:
+        """The most that h E|estimate|^2 can be, where h is the chance of exploring."""
+        ball, unit = self._require(problem.actions, Ball), self._unit(problem)
+        d, away = ball.dimension, float(np.linalg.norm(ball.center))
+        offset = away / (away + ball.radius)  # The most that the center adds to a loss of size 1.
+        linear = d * (1 + sqrt(d) * min(self.misspecification / unit, 1)) ** 2
+        return linear + d * d * (offset**2 + (self.noise / unit) ** 2)
+
+    def _schedule(self, problem: Problem) -> Rate:
+        variance, step = self.variance(problem), self._step(problem.actions.width)
+        if self.horizon:
+            n = max(self.horizon, 2)
+            return rate(log(n) / 3, per_round=variance, horizon=n, cap=1 / (3 * step))
+        return rate(0, growth=1 / 2, per_round=variance, cap=1 / (2 * step))

@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import islice
 from typing import Annotated, Any, ClassVar, NamedTuple, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
@@ -54,16 +55,18 @@ class Spec(BaseModel):
     def __init__(self, /, *unnamed: object, **options: Any) -> None:
         name = type(self).__name__
         if unnamed:
-            raise InvalidInput(
-                f"{name} takes options by name: {', '.join(type(self).model_fields)}."
-            )
+            named = (field.alias or option for option, field in type(self).model_fields.items())
+            raise InvalidInput(f"{name} takes options by name: {', '.join(named)}.")
         try:
             super().__init__(**options)
         except ValidationError as error:
             fault = error.errors()[0]
             option = fault["loc"][0] if fault["loc"] else "options"
+            # An option of several types fails once for each.
+            faults = (each["msg"] for each in error.errors() if each["loc"][:1] == (option,))
+            reason = ", or ".join(islice(dict.fromkeys(faults), 3)) or fault["msg"]
             raise InvalidInput(
-                f"{name}({option}={fault['input']!r:.80}): {fault['msg']}."
+                f"{name}({option}={fault['input']!r:.80}): {reason.removeprefix('Value error, ')}."
             ) from None
 
 
@@ -86,11 +89,7 @@ class Algorithm(Spec):
 
     def feedback(self, actions: ActionSet, loss_range: Range | None) -> Feedback:
         """What `observe` takes."""
-        assumed = self.assumed_range()
-        if loss_range or not assumed:
-            return Feedback(*(loss_range or (-limits.LOSS, limits.LOSS)))
-        advice = "assumes that range unless you state one, such as loss_range=(-1, 0) for clicks."
-        return Feedback(*assumed, advice=f"{type(self).__name__} {advice}")
+        return self._within(loss_range, self.assumed_range())
 
     def has_density(self, actions: ActionSet) -> bool:
         """Whether a decision's probability is a density, and not a mass."""
@@ -141,10 +140,17 @@ class Algorithm(Spec):
         actions = actions if isinstance(actions, ActionSet) else Arms(actions)
         return self.tuning(Problem(actions, self.derive(actions, {}), loss_range, 0.0), rounds)
 
-    def _require(self, actions: ActionSet, kind: type[_Set]) -> _Set:
-        if not isinstance(actions, kind):
+    def _within(self, loss_range: Range | None, assumed: Range | None) -> Feedback:
+        if loss_range or not assumed:
+            return Feedback(*(loss_range or (-limits.LOSS, limits.LOSS)))
+        advice = "assumes that range unless you state one, such as loss_range=(-1, 0) for clicks."
+        return Feedback(*assumed, advice=f"{type(self).__name__} {advice}")
+
+    def _require(self, actions: ActionSet, *kinds: type[_Set]) -> _Set:
+        if not isinstance(actions, kinds):
+            names = " or ".join(kind.__name__ for kind in kinds)
             raise InvalidInput(
-                f"{type(self).__name__} works on {kind.__name__}, not on {type(actions).__name__}. "
+                f"{type(self).__name__} works on {names}, not on {type(actions).__name__}. "
                 "Leave the algorithm out to get the default for these actions."
             )
         return actions

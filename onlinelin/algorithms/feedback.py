@@ -43,3 +43,27 @@ class Feedback:
                 f"{what} of {outside[0]:g} is outside the range [{self.low:g}, {self.high:g}], "
                 f"so nothing was changed. {self.advice}".rstrip()
             )
+
+
+@dataclass(frozen=True)
+class Vector(Feedback):
+    """A loss for each arm, or a gradient, whose Euclidean length may be bounded too."""
+
+    length: float | None = None
+
+    def table(self, losses: Any, count: int | None) -> Floats:
+        values = floats(losses, "A loss")
+        if self.width == 1 and values.shape == (*([] if count is None else [count]), 1):
+            values = values[..., 0]
+        return super().table(values, count)
+
+    def check_range(self, values: Floats, what: str) -> None:
+        super().check_range(values, what)
+        if self.length is None:
+            return
+        longest = np.linalg.norm(values.reshape(-1, self.width), axis=1).max(initial=0)
+        if longest > self.length * (1 + 1e-9):  # A normalised vector can be a rounding too long.
+            raise InvalidInput(
+                f"{what} of length {longest:g} is past the gradient bound of {self.length:g}, "
+                f"so nothing was changed. {self.advice}".rstrip()
+            )

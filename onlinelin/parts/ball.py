@@ -3,21 +3,20 @@
 The kernel plays the direction of its mean, or explores along an axis; only exploration teaches.
 """
 
-from typing import NamedTuple, Protocol
+import math
+from typing import NamedTuple
 
 from onlinelin.parts.compiled import Floats, Learned, part
-from onlinelin.parts.kernel import LossMap, Ticket
+from onlinelin.parts.kernel import Ticket
+from onlinelin.parts.noise import Units
 from onlinelin.parts.rates import Rate
+from onlinelin.parts.regions import BallPotential
 from onlinelin.parts.streams import Stream
 from onlinelin.parts.vectors import norm
 
 # The note: the signed axis counted from 1 (0 if the coin said exploit), the chance h of
 # exploring, the baseline, and the number of losses behind the baseline.
 _AXIS, _CHANCE, _BASELINE, _SEEN = range(4)
-
-
-class BallPotential(Protocol):
-    def on_ball(self, scores: Floats, radius: float, out: Floats) -> None: ...
 
 
 @part
@@ -30,7 +29,7 @@ class AxisSampler(NamedTuple):
 
     potential: BallPotential
     rate: Rate
-    units: LossMap
+    units: Units
     margin: float
     subtracts: bool
     estimates: Learned
@@ -74,12 +73,17 @@ class AxisSampler(NamedTuple):
         return chance / (2 * dimension) if axis else 1 - chance
 
     def fits(self, ticket: Ticket) -> bool:
-        return len(ticket.note) == 4 and abs(ticket.note[_AXIS]) <= len(self.estimates)
+        note = ticket.note
+        if len(note) != 4:
+            return False
+        return bool(
+            note[_AXIS] == 0 or (abs(note[_AXIS]) <= len(self.scores) and note[_CHANCE] > 0)
+        )
 
     def update(self, ticket: Ticket, losses: Floats) -> None:
         loss, axis = self.units.apply(losses[0]), int(ticket.note[_AXIS])
-        self.rate.record(ticket.waiting, 0.0)
         if axis == 0:
+            self.rate.record(ticket.waiting, 0.0)
             return
         if self.subtracts:
             self.explored[0] += 1
@@ -87,3 +91,8 @@ class AxisSampler(NamedTuple):
             loss = loss - ticket.note[_BASELINE] if ticket.note[_SEEN] else 0.0
         estimate = len(self.estimates) * loss / ticket.note[_CHANCE]
         self.estimates[abs(axis) - 1] += estimate if axis > 0 else -estimate
+        # On average the square of this is |y|^2.
+        self.rate.record(ticket.waiting, loss * math.sqrt(len(self.scores) / ticket.note[_CHANCE]))
+
+    def account(self) -> tuple[Floats, Rate]:
+        return self.estimates, self.rate

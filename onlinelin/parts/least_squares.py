@@ -1,11 +1,13 @@
 """Exponential weights on arms with features, with least-squares estimates (Algorithm 15)."""
 
+import math
 from typing import NamedTuple
 
 from onlinelin.parts.compiled import Floats, Learned, part
 from onlinelin.parts.design import improve
-from onlinelin.parts.kernel import LossMap, Ticket
+from onlinelin.parts.kernel import Ticket
 from onlinelin.parts.moments import Moments
+from onlinelin.parts.noise import Units
 from onlinelin.parts.potentials import SimplexPotential
 from onlinelin.parts.rates import Rate
 from onlinelin.parts.vectors import add_multiple, dot
@@ -20,11 +22,14 @@ class LeastSquares(NamedTuple):
 
     An unavailable arm is charged the weights' mean estimate. The note holds that mean, for
     Y = 1, and then inverse(Q) A.
+
+    If `optimistic`, exploration doubles and each arm is credited eta a' inverse(Q) a. The note
+    then goes on with eta and the factor of Q.
     """
 
     potential: SimplexPotential
     rate: Rate
-    units: LossMap
+    units: Units
     design: Floats
     g: float
     estimates: Learned
@@ -33,9 +38,11 @@ class LeastSquares(NamedTuple):
     weights: Floats
     scores: Floats
     redesign: Floats
+    optimistic: bool = False
 
     def note_width(self) -> int:
-        return 1 + len(self.second.lower)
+        rank = len(self.second.lower)
+        return 1 + rank + (1 + rank * rank if self.optimistic else 0)
 
     def distribute(self, ticket: Ticket, available: Floats, out: Floats) -> None:
         eta = self.rate.current(ticket.waiting)
@@ -48,7 +55,7 @@ class LeastSquares(NamedTuple):
         for arm in range(len(out)):
             self.scores[arm] = -eta * self.estimates[arm]
         self.potential.on_simplex(self.scores, available, self.weights)
-        gamma = min(eta * g, 1.0)
+        gamma = min((2 if self.optimistic else 1) * eta * g, 1.0)
         for arm in range(len(out)):
             out[arm] = (1 - gamma) * self.weights[arm] + gamma * design[arm]
         self.factorised[0] = False
@@ -57,8 +64,13 @@ class LeastSquares(NamedTuple):
         if not self.factorised[0]:
             self.second.factorise(probabilities)
             self.factorised[0] = True
-        solved = ticket.note[1:]
+        rank = len(self.second.lower)
+        solved = ticket.note[1 : 1 + rank]
         self.second.solve_for(arm, solved)
+        if self.optimistic:
+            ticket.note[1 + rank] = self.rate.current(ticket.waiting)
+            for cell in range(rank * rank):
+                ticket.note[2 + rank + cell] = self.second.lower[cell // rank, cell % rank]
         ticket.note[0] = 0.0
         if len(ticket.closed):
             for i in range(len(solved)):
@@ -66,7 +78,12 @@ class LeastSquares(NamedTuple):
 
     def learn(self, ticket: Ticket, arm: int, loss: float) -> None:
         loss = self.units.apply(loss)
-        solved, coordinates = ticket.note[1:], self.second.coordinates
+        # The rank at the draw, since when arms may have been added.
+        rank = len(ticket.note) - 1
+        if self.optimistic:
+            rank = int(math.sqrt(max(rank - 1, 0)))
+            self.credit_leverage(ticket, rank)
+        solved, coordinates = ticket.note[1 : 1 + rank], self.second.coordinates
         for i in range(len(solved)):
             add_multiple(self.estimates, loss * solved[i], coordinates[i])
         if len(ticket.closed):
@@ -76,6 +93,17 @@ class LeastSquares(NamedTuple):
                     for i in range(len(solved)):
                         self.estimates[other] -= loss * solved[i] * coordinates[i, other]
         self.rate.record(ticket.waiting, loss)
+
+    def credit_leverage(self, ticket: Ticket, rank: int) -> None:
+        if len(ticket.note) != 2 + rank + rank * rank:
+            return
+        lower, eta = self.second.lower, ticket.note[1 + rank]
+        lower.fill(0.0)
+        for cell in range(rank * rank):
+            lower[cell // rank, cell % rank] = ticket.note[2 + rank + cell]
+        self.second.leverages(self.scores)
+        for arm in range(len(self.scores)):  # The mean leverage of the available arms is the rank.
+            self.estimates[arm] -= eta * (rank if ticket.excludes(arm) else self.scores[arm])
 
     def welcome(self, arm: int) -> None:
         self.estimates[arm] = self.estimates[:arm].min()

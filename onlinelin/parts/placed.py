@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from onlinelin.parts.compiled import Floats, part
 from onlinelin.parts.kernel import Kernel, Ticket
+from onlinelin.parts.rates import Rate
 from onlinelin.parts.streams import Stream
 
 
@@ -32,3 +33,6 @@ class Placed(NamedTuple):
 
     def update(self, ticket: Ticket, losses: Floats) -> None:
         self.inner.update(ticket, losses)
+
+    def account(self) -> tuple[Floats, Rate]:
+        return self.inner.account()  # type: ignore[attr-defined, no-any-return]

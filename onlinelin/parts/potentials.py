@@ -139,7 +139,7 @@ class Nonnegative(NamedTuple):
     lowest: float  # The score at and below which the weight is 0.
 
     def gradient(self, weight: float) -> float:
-        return self.inner.gradient(max(weight, LEAST))
+        return self.inner.gradient(max(weight * MOST, LEAST))
 
     def weight_at(self, score: float) -> float:
         return max(self.inner.weight_at(score), 0.0) if score > self.lowest else 0.0
@@ -150,7 +150,7 @@ class Nonnegative(NamedTuple):
     def on_simplex(self, scores: Floats, available: Floats, out: Floats) -> None:
         """Newton's method within a bracket, which asks nothing of f but convexity."""
         level(scores, available)
-        low, high = self.gradient(0.5 / len(out)), self.gradient(MOST)
+        low, high = self.gradient(0.5 / len(out)), self.gradient(1.0)
         shift, total = high, 1.0
         for _ in range(2 * _STEPS):
             total = slope = 0.0
