@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass
+from inspect import isabstract
 from itertools import islice
 from typing import Annotated, Any, ClassVar, NamedTuple, TypeVar
 
@@ -79,9 +80,10 @@ class Algorithm(Spec):
     # Whether outcomes must be learned in the order of their decisions; see `serving.holdback`.
     needs_order: ClassVar[bool] = False
 
-    def __init_subclass__(cls, **options: Any) -> None:
-        super().__init_subclass__(**options)
-        Algorithm.kinds[cls.__name__] = cls
+    @classmethod
+    def __pydantic_init_subclass__(cls, **options: Any) -> None:
+        if not isabstract(cls):
+            Algorithm.kinds[cls.__name__] = cls
 
     def assumed_range(self) -> Range | None:
         """The range that losses must lie in when the user states none."""

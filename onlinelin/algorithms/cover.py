@@ -25,6 +25,8 @@ from onlinelin.parts.kernel import Kernel
 MOST_POINTS = 2**16
 # Without a `radius`, a ball's cover keeps a round to some microseconds.
 _USUAL_POINTS = 1_000
+# A finer cover would not show in the regret before 10^9 rounds.
+_USUAL_RADIUS = 1e-4
 # Bounds the time of thinning, which compares each point that it keeps with every vertex.
 _COMPARISONS = 10**9
 
@@ -35,7 +37,7 @@ class CoverExp3(ListedWeights):
     Under any linear loss in [-1, 1], some point of the cover is within `radius` of the best
     action, which adds n * radius to the bound. A Box's corners and a Polytope's vertices have
     radius 0; given a `radius`, the vertices are thinned by greedy farthest points. A Ball is
-    covered by a grid on its sphere, by default the finest with 1,000 points. Covers grow
+    covered by a grid on its sphere, by default one of at most 1,000 points. Covers grow
     exponentially with the dimension, and one past 65,536 points is refused.
 
     >>> import onlinelin as ol
@@ -77,10 +79,9 @@ class CoverExp3(ListedWeights):
     def _on_sphere(self, ball: Ball) -> tuple[Floats, float]:
         d = ball.dimension
         limits.check("dimensions in a cover", d, limits.FEATURE_RANK - 1)
-        if self.radius:
-            cells = max(ceil(sqrt((d - 1) / (2 * self.radius))), 1)
-        else:
-            cells = max(int((_USUAL_POINTS / (2 * d)) ** (1 / (d - 1))), 1) if d > 1 else 1
+        cells = max(ceil(sqrt((d - 1) / (2 * (self.radius or _USUAL_RADIUS)))), 1)
+        while not self.radius and cells > 1 and 2 * d * cells ** (d - 1) > _USUAL_POINTS:
+            cells -= 1
         _check_size(2 * d * cells ** (d - 1))
         return ball.center + ball.radius * sphere_grid(d, cells), sphere_radius(d, cells)
 

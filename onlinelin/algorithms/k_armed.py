@@ -98,8 +98,6 @@ class TsallisINF(_KArmed):
     and logarithmic regret where losses are stochastic (Zimmert and Seldin 2019).
     """
 
-    default_for = (Arms,)
-
     def _recipe(self, k: int) -> tuple[potentials.SimplexPotential, Rate, float]:
         root = sqrt(k)
         # Tsallis(0.5) is twice this potential, so it takes twice the rate.

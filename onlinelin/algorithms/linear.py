@@ -1,7 +1,8 @@
 """What the algorithms for linear bandits share: noise, and the tuning of exponential weights."""
 
+from collections.abc import Iterator
 from math import log, sqrt
-from typing import Annotated, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 from pydantic import Field
 
@@ -35,6 +36,10 @@ class LinearBandit(Algorithm):
     horizon: Horizon = None
     noise: Size = 0.0
     misspecification: Size = 0.0
+
+    def __repr_args__(self) -> Iterator[tuple[str, Any]]:
+        rare = "noise", "misspecification", "confidence"
+        return ((name, value) for name, value in self if value or name not in rare)
 
     def assumed_range(self) -> Range | None:
         return SIGNED

@@ -99,8 +99,13 @@ class LinearExp3(ListedWeights):
     exploration: Shares | None = None
 
     def derive(self, actions: ActionSet, earlier: Derived) -> Derived:
-        arms = self._require(actions, Arms, Corners)
-        if not isinstance(arms, Arms):
+        if not isinstance(actions, Arms | Corners):
+            raise InvalidInput(
+                f"LinearExp3 works on Arms or Corners, not on {type(actions).__name__}. The same "
+                "algorithm is CombinatorialExp3 on paths and slates, and CoverExp3 or "
+                "ContinuousExp on continuous sets."
+            )
+        if not isinstance(arms := actions, Arms):
             return {}
         if arms.features is None:
             raise InvalidInput("LinearExp3 needs Arms(names, features=...). Without, use Exp3.")

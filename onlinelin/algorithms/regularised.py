@@ -219,4 +219,4 @@ class FollowTheLeader(Algorithm):
         return _LEADER.build(problem)
 
 
-_LEADER = FTRL(potential=Quadratic(), learning_rate=_LEADING, feedback="full")
+_LEADER = FTRL(potential=Quadratic(), learning_rate=_LEADING, information="full")

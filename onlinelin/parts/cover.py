@@ -57,7 +57,8 @@ def sphere_radius(d: int, cells: int) -> float:
 
 def farthest_points(points: Floats, radius: float, most: int) -> tuple[list[int], float]:
     """Rows picked greedily until all lie within `radius` of one, and the distance reached."""
-    picked, distances = [], np.full(len(points), np.inf)
+    picked: list[int] = []
+    distances = np.full(len(points), np.inf)
     farthest = int(np.linalg.norm(points, axis=1).argmax())
     while distances[farthest] > radius and len(picked) < most:
         picked.append(farthest)

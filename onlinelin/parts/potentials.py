@@ -1,7 +1,7 @@
 """Potentials F. Each maps scores z to the maximiser of z.a - F(a) over a set (chapter 28).
 
 On the simplex, `available` is 1 for each arm in play and 0 for the rest, and `scores` may be
-overwritten. A separable potential needs only f', its inverse and 1/f'' to use `normalise`.
+overwritten. A separable potential needs only f', its inverse and 1/f'': see `Nonnegative`.
 """
 
 import math
@@ -28,7 +28,7 @@ class Separable(Protocol):
         """f'(weight)"""
 
     def weight_at(self, score: float) -> float:
-        """The inverse of f', for scores up to f'(1)."""
+        """The inverse of f', for scores up to f' of the largest weight."""
 
     def sensitivity(self, weight: float) -> float:
         """1 / f''(weight)"""
@@ -85,16 +85,30 @@ class Tsallis(NamedTuple):
     exponent: float
 
     def gradient(self, weight: float) -> float:
-        q = self.exponent
-        return -(1 / math.sqrt(weight) if q == 0.5 else math.pow(weight, q - 1)) / (1 - q)
+        return -1 / ((1 - self.exponent) * self.root_of(weight))
 
     def weight_at(self, score: float) -> float:
-        q = self.exponent
-        return 4 / (score * score) if q == 0.5 else math.pow((q - 1) * score, 1 / (q - 1))
+        return self.weight_and_slope(score)[0]
 
     def sensitivity(self, weight: float) -> float:
+        return weight * self.root_of(weight)
+
+    def root_of(self, weight: float) -> float:
+        """weight^(1 - q). The two exponents in common use avoid `pow`, which is not vectorised."""
+        q, root = self.exponent, math.sqrt(weight)
+        if q == 7 / 8:
+            return math.sqrt(math.sqrt(root))
+        return root if q == 1 / 2 else math.pow(weight, 1 - q)
+
+    def weight_and_slope(self, score: float) -> tuple[float, float]:
         q = self.exponent
-        return weight * math.sqrt(weight) if q == 0.5 else math.pow(weight, 2 - q)
+        root = 1 / ((q - 1) * score)
+        weight = root * root
+        if q == 7 / 8:
+            weight = (weight * weight) * (weight * weight)
+        elif q != 1 / 2:
+            weight = math.pow(root, 1 / (1 - q))
+        return weight, weight * root
 
     def on_simplex(self, scores: Floats, available: Floats, out: Floats) -> None:
         normalise(self, scores, available, out)
@@ -112,6 +126,10 @@ class LogBarrier(NamedTuple):
 
     def sensitivity(self, weight: float) -> float:
         return weight * weight
+
+    def weight_and_slope(self, score: float) -> tuple[float, float]:
+        weight = self.weight_at(score)
+        return weight, self.sensitivity(weight)
 
     def on_simplex(self, scores: Floats, available: Floats, out: Floats) -> None:
         normalise(self, scores, available, out)
@@ -182,7 +200,9 @@ def level(scores: Floats, available: Floats) -> None:
 
 
 @compiled
-def normalise(potential: Separable, scores: Floats, available: Floats, out: Floats) -> None:
+def normalise(
+    potential: Tsallis | LogBarrier, scores: Floats, available: Floats, out: Floats
+) -> None:
     """Find the shift at which the weights sum to 1.
 
     Newton's method solves f'(total) = f'(1), which is linear in the shift when the scores are
@@ -195,9 +215,10 @@ def normalise(potential: Separable, scores: Floats, available: Floats, out: Floa
     for _ in range(_STEPS):
         total = slope = 0.0
         for i in range(len(out)):
-            out[i] = available[i] * potential.weight_at(scores[i] + shift)
+            weight, change = potential.weight_and_slope(scores[i] + shift)
+            out[i] = available[i] * weight
             total += out[i]
-            slope += potential.sensitivity(out[i])
+            slope += available[i] * change
         if abs(total - 1) < _TOLERANCE:
             break
         shift -= (potential.gradient(total) - target) * potential.sensitivity(total) / slope
