@@ -101,8 +101,8 @@ class LinearExp3(ListedWeights):
     def derive(self, actions: ActionSet, earlier: Derived) -> Derived:
         if not isinstance(actions, Arms | Corners):
             raise InvalidInput(
-                f"LinearExp3 works on Arms or Corners, not on {type(actions).__name__}. The same "
-                "algorithm is CombinatorialExp3 on paths and slates, and CoverExp3 or "
+                f"Corners aside, LinearExp3 works on Arms, not on {type(actions).__name__}. The "
+                "same algorithm is CombinatorialExp3 on paths and slates, and CoverExp3 or "
                 "ContinuousExp on continuous sets."
             )
         if not isinstance(arms := actions, Arms):
