@@ -46,7 +46,7 @@ def _document(name: str, summary: "Summary", arms: "list[Arm]") -> dict[str, Any
         "last_update": summary.last_update and stamp(summary.last_update),
         "oldest_open": stamp(summary.end) if standing.open else None,
         "shares_of": len(summary.recent),
-        "window": [stamp(min(summary.start, summary.end)), stamp(summary.end)],
+        "window": [stamp(summary.start), stamp(summary.end)],
         "outcomes": summary.outcomes,
         "held": summary.held,
         "mean_loss": summary.mean_loss,

@@ -23,7 +23,7 @@ from onlinelin.serving.store import RECORDS, Entry
 RESTORED = b"restored"
 # A decision that reaches the store later than this is still read once, but out of order.
 LATENESS = 5.0
-BATCH_WORDS = 1 << 20
+BATCH_WORDS = 1 << 19
 _TICK = 1e-6  # Of the clock in a log.
 
 

@@ -46,13 +46,14 @@ class Summary:
         self.cut = float(min(oldest, standing.oldest))
         self.end = min(self.cut, standing.now)
         self.start, self._floor = self.end - window, -math.inf
-        self.held = 0
+        self.held, self._first = 0, self.end
         self.last_update: float | None = None
         actions = standing.setup.definition.actions
         self._by_arm = isinstance(actions, Arms)
         self._outcomes, self._losses = np.zeros((2, actions.units if self._by_arm else 1))
         if history.keeps_log:
             self._read(history)
+        self.start = float(self._first)
         recent = standing.unsettled(self._latest)
         self.recent = recent.take(recent.named & (recent.decided_at >= self._floor))
         if not history.keeps_log:  # The open decisions alone would be those with slow outcomes.
@@ -63,7 +64,7 @@ class Summary:
         for page in history.pages(first, self.standing.cursor):
             if (floor := complete_from(page, self.standing.now)) > self._floor:
                 self._floor, self.start = floor, max(self.start, floor)
-                self._outcomes[:] = self._losses[:] = 0
+                self._outcomes[:], self._losses[:], self._first = 0, 0, self.end
             batch = self.standing.read(page.entries)[0]
             self._keep_latest(batch.records)
             times = batch.decided_at
@@ -72,6 +73,7 @@ class Summary:
             counts = (
                 batch.named & (self.start <= times) & (times < self.cut) & ~np.isnan(batch.losses)
             )
+            self._first = times[counts].min(initial=self._first)
             np.add.at(self._outcomes, self._arms(batch)[counts], 1)
             np.add.at(self._losses, self._arms(batch)[counts], batch.losses[counts])
 
@@ -80,6 +82,8 @@ class Summary:
 
     def _keep_latest(self, more: Tickets) -> None:
         """Whether a decision is kept depends on its time alone, never on its outcome."""
+        if len(self._latest) >= RECENT and more.time.max(initial=0) < self._latest.time.min():
+            return
         both = Tickets.join([self._latest, more])
         if len(both) > RECENT:
             both = both.take(both.time >= np.partition(both.time, -RECENT)[-RECENT])
