@@ -1,0 +1,103 @@
+"""The cost of a round of every learner in docs/algorithms.md, and how it grows with the dimension.
+
+A round is `choose` and `observe` from Python. Each learner first plays 2,000 rounds, so that it is
+timed with a model that has learned. Give words to run only the rows whose names contain one.
+"""
+
+import math
+import statistics
+import sys
+from typing import NamedTuple
+
+import numpy as np
+
+import onlinelin as ol
+from benchmarks.timing import race
+from onlinelin.algorithms.regularised import GradientDescent
+
+TARGET = 10.0  # Microseconds at d = 10, for learners with closed forms.
+# A cache miss or a busy machine can move a measured exponent by about this much.
+SLACK = 0.3
+WARM_UP = 2_000
+
+
+class Row(NamedTuple):
+    actions: str
+    algorithm: object
+    order: float | None = 1  # The exponent of d that a round needs; None if it is exponential.
+    closed: bool = True
+
+
+def budget(d):
+    """Up to 1 unit, shared among d uses: d + 1 vertices and as many facets."""
+    return ol.Polytope(np.vstack([np.zeros(d), np.eye(d)]))
+
+
+SETS = {
+    "arms": lambda d: ol.Arms(range(d)),
+    "features": lambda d: ol.Arms(range(3 * d), np.random.default_rng(0).normal(size=(3 * d, d))),
+    "ball": ol.Ball,
+    "box": lambda d: ol.Box(d, low=0, high=1),
+    "corners": ol.Corners,
+    "polytope": budget,
+    "space": ol.Space,
+}
+
+
+def table():
+    yield from (Row("arms", kind()) for kind in (ol.Exp3, ol.Exp3IX, ol.TsallisINF, ol.LogBarrier))
+    yield Row("features", ol.LinearExp3(), 3)
+    yield Row("features", ol.LinearExp3(confidence=0.95), 3)
+    yield Row("corners", ol.LinearExp3())
+    yield Row("ball", ol.BallFTRL())
+    yield from (Row(name, ol.ContinuousExp()) for name in ("box", "ball"))
+    yield Row("polytope", ol.ContinuousExp(), 3, closed=False)
+    yield Row("polytope", ol.CoverExp3(), 3, closed=False)
+    yield from (Row(name, ol.CoverExp3(), None, closed=False) for name in ("box", "ball"))
+    for potential in ol.Quadratic(), ol.Negentropy(), ol.Tsallis(), ol.Barrier():
+        yield from (Row(name, ol.FTRL(potential=potential)) for name in ("arms", "box"))
+    yield Row("ball", ol.FTRL(potential=ol.Quadratic()))
+    for name in "arms", "ball", "box":
+        yield Row(name, ol.MirrorDescent())
+        yield from (Row(name, kind(feedback="full")) for kind in (ol.FTRL, ol.MirrorDescent))
+    yield Row("arms", ol.FollowTheLeader())
+    yield Row("space", GradientDescent())
+    # A step scans every vertex, and the number of steps grows with the dimension.
+    yield Row("polytope", ol.FTRL(), 3, closed=False)
+    yield Row("polytope", ol.MirrorDescent(feedback="full"), 3, closed=False)
+
+
+def one_round(row, d):
+    """A function that plays a round, in which no time goes on computing the loss."""
+    learner, rng = ol.Learner(SETS[row.actions](d), row.algorithm, seed=0), np.random.default_rng(1)
+    width = row.algorithm.feedback(learner.actions, None).width
+    y = rng.random(d) / d if row.actions == "arms" else rng.uniform(-1, 1, d) / d
+    for _ in range(WARM_UP if row.closed else WARM_UP // 10):
+        action = learner.choose().action
+        learner.observe(y if width > 1 else y @ action if np.ndim(action) else y[action % d])
+    choose, observe, loss = learner.choose, learner.observe, y if width > 1 else 0.0
+    return lambda: observe(loss, choose())
+
+
+def main(words):
+    print(f"{'':78}{'d=10':>10}  growth in d")
+    for row in table():
+        name = f"{row.actions:9}{row.algorithm!r}"
+        if words and not any(word in name for word in words):
+            continue
+        sizes = {None: [10], 1: [10, 150, 300], 3: [10, 20, 40]}[row.order]
+        turns = race(*(one_round(row, d) for d in sizes), turns=5, turn_seconds=0.02)
+        cost, *larger = (statistics.median(times) * 1e6 for times in turns)
+        line = f"{name:78.77}{cost:7.1f} µs"
+        if larger:
+            exponent = math.log2(larger[1] / larger[0])
+            line += f"  d^{exponent:.1f} (target d^{row.order}, {verdict(exponent <= row.order + SLACK)})"
+        print(line + (f"  (target {TARGET:g} µs, {verdict(cost <= TARGET)})" if row.closed else ""))
+
+
+def verdict(met):
+    return "met" if met else "MISSED"
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
