@@ -57,6 +57,10 @@ class LossModel:
         groups, table = self._groups(batch), self.table[:, : policy.shape[1]]
         if len(policy) == 1:
             direct = np.einsum("ij,j->i", table, policy[0]).take(groups)
+        elif self._keys == 1:  # Each fold's rows share a prediction, so nothing need be gathered.
+            direct = np.empty(len(batch))
+            for first, fold in enumerate(groups[:FOLDS]):
+                direct[first::FOLDS] = policy[first::FOLDS] @ table[fold]
         else:
             direct = np.einsum("ij,ij->i", table.take(groups, axis=0), policy)
         return direct, self.table.take(groups * self.table.shape[1] + batch.action)

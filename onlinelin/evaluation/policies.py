@@ -89,7 +89,7 @@ class Target:
         )
 
     def _aligned(self, table: Floats, names: list[str] | None) -> Floats:
-        totals = np.einsum("ij->i", table)
+        totals = table @ np.ones(table.shape[1])
         if not (np.abs(totals - 1).max() <= TOLERANCE and table.min() >= 0):
             valid = (np.abs(totals - 1) <= TOLERANCE) & (table >= 0).all(axis=1)
             raise InvalidInput(

@@ -15,7 +15,7 @@ import numpy as np
 from onlinelin.errors import InvalidInput
 from onlinelin.evaluation.batch import Batch, Floats
 from onlinelin.evaluation.feature_model import FeatureModel, room_for_columns
-from onlinelin.evaluation.intervals import AnytimeFloor, Estimate, Mean
+from onlinelin.evaluation.intervals import AnytimeFloor, Estimate, Mean, dot
 from onlinelin.evaluation.log import Log
 from onlinelin.evaluation.loss_model import LossModel
 from onlinelin.evaluation.rules import Range
@@ -30,7 +30,8 @@ class Tally:
         columns = room_for_columns(log) if log.feature_names else 0
         self.model = FeatureModel(log) if columns > 0 else LossModel(log)
         self.width = len(log.actions) + max(columns, 0)  # How many numbers a row takes.
-        self.loss, self.ratio, self.unseen = Mean(), Mean(), Mean()
+        self.loss, self.ratio = Mean(), Mean()
+        self._unseen = 0.0  # The policy's summed chances of actions that the log never chose.
         self.ips, self.snips, self.direct, self.dr, self.gain = (Mean() for _ in range(5))
         self.above_best, self.below_worst = AnytimeFloor(), AnytimeFloor()
         self.lightest, self.heaviest = math.inf, 0.0
@@ -44,11 +45,12 @@ class Tally:
         direct, predicted = self.model.predict(batch, policy)
         ratio = batch.of_action(policy) / batch.probability
         robust = direct + ratio * (loss - predicted)
-        unseen = policy[:, never_chosen[never_chosen < policy.shape[1]]].sum(axis=1)
+        if (unseen := policy[:, never_chosen[never_chosen < policy.shape[1]]]).size:
+            chances = np.broadcast_to(unseen.sum(axis=1), len(batch))
+            self._unseen += float(chances.sum()) if weight is None else dot(chances, weight)
 
         self.loss.add(loss, weight)
         self.ratio.add(ratio, weight)
-        self.unseen.add(np.broadcast_to(unseen, len(batch)), weight)
         self.ips.add(ratio * loss, weight)
         self.snips.add(loss, ratio if weight is None else ratio * weight)
         self.direct.add(direct, weight)
@@ -73,7 +75,7 @@ class Tally:
         on choices that were impossible, or so rare that none turned up.
         """
         reach = self.ratio.reach(self.heaviest * self.log.largest_weight, tail)
-        return min(1.0, max(0.0, self.unseen.value, 1 - self.ratio.value - reach))
+        return min(1.0, max(0.0, self._unseen / self.loss.weight, 1 - self.ratio.value - reach))
 
     def logged(self) -> Estimate:
         value = self.loss.value
