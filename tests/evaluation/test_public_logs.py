@@ -7,6 +7,7 @@ import pytest
 from onlinelin.errors import InvalidInput
 from onlinelin.evaluation.estimators import evaluate
 from onlinelin.evaluation.reading import read_log
+from onlinelin.evaluation.replaying import replay
 
 # Rows, actions, and the sum of the losses.
 READ = {
@@ -75,3 +76,14 @@ def test_open_bandit_estimates_match_vw_estimators(policy, estimator, public_dat
         peer.add_example(float(row["propensity_score"]), float(row["click"]), 1 / 34)
     result = evaluate(read_log(path, features=False))
     assert getattr(result, estimator).value == pytest.approx(peer.get(), abs=1e-9)
+
+
+@pytest.mark.parametrize("name", READ)
+def test_a_public_log_is_replayed_with_its_features(name, public_data):
+    log = read_log(public_data / name)
+    result = replay(log)
+    assert result.rounds == log.rows
+    assert ("context features, by name" in result.given) == bool(log.feature_names)
+    assert any("action features" in part for part in result.given) == bool(log.action_feature_names)
+    # Only the news stories, whose words give their topic away, are enough for a verdict.
+    assert result.verdict == ("better" if "rcv1" in name else "cannot tell")
