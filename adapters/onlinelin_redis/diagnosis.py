@@ -7,7 +7,7 @@ import redis
 from onlinelin.serving.store import Diagnosis
 
 
-def diagnose(node: Any, keys: list[bytes]) -> Diagnosis:
+def diagnose(node: Any, keys: tuple[bytes, ...]) -> Diagnosis:
     """`node` is a client of the one server that holds `keys`."""
     info = node.info()
     policy, limit = info["maxmemory_policy"], info["maxmemory"]

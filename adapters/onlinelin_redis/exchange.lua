@@ -1,9 +1,9 @@
 -- One request, as in `rules.exchange`. A script cannot roll back, so every check comes first.
 
 local DONE, BEHIND, REPLACED = 0, 1, 2
-local generation, position, witness = ARGV[1], tonumber(ARGV[2]), ARGV[3]
-local epoch, fresh, request, control, snapshot = tonumber(ARGV[4]), ARGV[5] == '1', ARGV[6], ARGV[7], ARGV[8]
-local unknown, tickets, FIRST = tonumber(ARGV[9]), tonumber(ARGV[10]), 10
+local generation, position, witness, seen = ARGV[1], tonumber(ARGV[2]), ARGV[3], tonumber(ARGV[4])
+local epoch, fresh, request, control, snapshot = tonumber(ARGV[5]), ARGV[6] == '1', ARGV[7], ARGV[8], ARGV[9]
+local unknown, tickets, FIRST = tonumber(ARGV[10]), tonumber(ARGV[11]), 11
 
 if meta.layout == 0 then return {} end
 if meta.layout ~= LAYOUT then return {meta.layout} end
@@ -11,7 +11,7 @@ if meta.layout ~= LAYOUT then return {meta.layout} end
 if meta.open > 0 and redis.call('EXISTS', LEDGER, PENDING) < 2 then return {} end
 
 -- Read the log or the snapshot, whichever is less. Either way, `log` begins with a witness.
-local replaced = generation ~= meta.generation or position > meta.head
+local replaced = generation ~= meta.generation or position > meta.head or seen > meta.opened
 local start, state, log = position, '', nil
 if not replaced then
   local near = meta.snapshot_at - position <= meta.snapshot_size
@@ -78,7 +78,7 @@ if writing then
 end
 
 return {
-  verdict, meta.generation, meta.head, seconds * 1e6 + microseconds, start, state, log,
+  verdict, meta.generation, meta.head, meta.opened, seconds * 1e6 + microseconds, start, state, log,
   table.concat(outcomes), named and string.sub(named, 2) or '', meta.open, meta.oldest,
   meta.duplicate, meta.late, meta.unknown, backlog and 1 or 0, wants_snapshot and 1 or 0,
 }

@@ -41,6 +41,7 @@ local function open(key, ticket)
     put(key, 'o' .. ticket)
     opened[#opened + 1] = key
     set('open', meta.open + 1)
+    set('opened', meta.opened + 1)
   elseif is(held[key], 'p') then
     record(key, ticket .. string.sub(held[key], 2))
   end

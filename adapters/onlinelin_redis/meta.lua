@@ -5,7 +5,7 @@ local NEVER = '\0\0\0\0\0\0\240\127' -- Infinity, as the 8 bytes of a time.
 local numbers = {
   'layout', 'epoch', 'wait', 'retention', 'snapshot_size', 'head', 'snapshot_at', 'asked_at',
   'open', 'last_call', 'grace_ends', 'gap_began', 'buried', 'duplicate', 'late', 'unknown',
-  'tail_at', 'bury_at',
+  'tail_at', 'bury_at', 'opened',
 }
 local stored = redis.call('HMGET', META, 'generation', 'unanswered', 'oldest', unpack(numbers))
 local meta = {generation = stored[1], unanswered = stored[2], oldest = stored[3] or NEVER}

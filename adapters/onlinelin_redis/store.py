@@ -1,195 +1,90 @@
-"""A learner as eight keys in one hash slot, changed only by scripts. No key has a TTL."""
+"""The store, over a blocking client."""
 
-import struct
 from collections.abc import Iterator
-from contextlib import contextmanager
-from importlib.resources import files
+from inspect import iscoroutinefunction
 from typing import Any
-from urllib.parse import quote, unquote
 
-import hiredis
 import redis
-from redis.backoff import NoBackoff
-from redis.exceptions import NoScriptError
-from redis.retry import Retry
 
-from onlinelin.errors import InvalidInput, StoreUnavailable
-from onlinelin.serving import rules
-from onlinelin.serving.store import (
-    LAYOUT,
-    Cursor,
-    Diagnosis,
-    Founding,
-    Reply,
-    Request,
-    wrong_layout,
-)
+from onlinelin.errors import InvalidInput
+from onlinelin.serving.rules import ticket_in
+from onlinelin.serving.store import TIMEOUT, Diagnosis, Founding, Reply, Request
+from onlinelin_redis import scripts
+from onlinelin_redis.clients import check_client, client_for
 from onlinelin_redis.diagnosis import diagnose
-
-_KEYS = "meta", "ledger", "pending", "graves", "tail", "archive", "snapshot", "checkpoints"
-_CONSTANTS = {
-    "LAYOUT": LAYOUT,
-    "MOST_LAG": rules.MOST_LAG,
-    "GAP_SECONDS": rules.GAP_SECONDS,
-    "GRACE_SECONDS": rules.GRACE_SECONDS,
-    "SWEEP": rules.SWEEP,
-    "SNAPSHOT_EVERY": rules.SNAPSHOT_EVERY,
-    "MOST_CHECKPOINTS": rules.CHECKPOINTS,
-    "SEGMENT": 65_536,
-}
-_TIME = struct.Struct("<d")
-
-
-def _script(*parts: str) -> str:
-    """Redis cannot import, so a script is its parts joined, after the names that they share."""
-    names = [f"local {name} = {value}" for name, value in _CONSTANTS.items()]
-    names.append(f"local {', '.join(map(str.upper, _KEYS))} = unpack(KEYS)")
-    return "\n".join(
-        [*names, *((files(__package__) / f"{part}.lua").read_text() for part in parts)]
-    )
-
-
-def keys_of(name: str) -> list[bytes]:
-    # Quoting keeps a brace in the name from moving the hash tag.
-    return [f"onlinelin:{{{quote(name, safe='')}}}:{key}".encode() for key in _KEYS]
+from onlinelin_redis.faults import FAULTS, reported, reporting
+from onlinelin_redis.lines import Lines, node_of
+from onlinelin_redis.scripts import keys_of
 
 
 class RedisStore:
-    """A store over a redis-py client of your own, which must not decode responses."""
+    """A store over a redis-py client, which `close` leaves open unless it is `owned`."""
 
-    def __init__(self, client: Any) -> None:
-        if client.get_encoder().decode_responses:
-            raise InvalidInput("The Redis client must be made with decode_responses=False.")
-        self.client = client
-        self._create = client.register_script(_script("create"))
-        self._exchange = client.register_script(_script("meta", "log", "ledger", "exchange"))
-        self._page = client.register_script(_script("meta", "log", "page"))
-        self._keys: dict[str, list[bytes]] = {}
+    def __init__(self, client: Any, timeout: float = TIMEOUT, *, owned: bool = False) -> None:
+        check_client(client)
+        if iscoroutinefunction(client.execute_command):
+            raise InvalidInput(
+                "Only connect_async() takes an asyncio client. Pass a URL or a blocking client."
+            )
+        self.client, self._timeout, self._owned = client, timeout, owned
+        self._lines = Lines(client, timeout)
+
+    def _run(self, script: str, name: str, *arguments: Any) -> Any:
+        with reporting():
+            return self.client.eval(script, len(keys_of(name)), *keys_of(name), *arguments)
 
     def create(self, name: str, founding: Founding, *, replace: bool = False) -> bool:
-        with _reporting():
-            return bool(self._create(keys_of(name), [*founding, int(replace)]))
+        return bool(self._run(scripts.CREATE, name, *founding, int(replace)))
 
     def exchange(self, name: str, request: Request) -> Reply | None:
-        keys = self._keys.get(name) or self._keys.setdefault(name, keys_of(name))
-        cursor, tickets, settlements, epoch, fresh, *others = request
-        arguments = [*cursor, epoch, int(fresh), *others, len(tickets), *tickets, *settlements]
+        timeout = self._timeout if request.timeout is None else request.timeout
         try:
-            answer = self._run_exchange(keys, arguments)
-        except (redis.RedisError, OSError) as error:
-            raise _unavailable(error) from error
-        if not answer:
-            return None
-        if len(answer) == 1:
-            raise wrong_layout(answer[0])
-        verdict, generation, head, now, start, snapshot, log, outcomes, recalled = answer[:9]
-        open, oldest, duplicate, late, unknown, backlog, wants_snapshot = answer[9:]
-        return Reply(
-            verdict,
-            Cursor(generation, head, log[-8:]),
-            now / 1e6,
-            start,
-            snapshot,
-            log[8:],
-            outcomes,
-            recalled,
-            open,
-            _TIME.unpack(oldest)[0],
-            duplicate,
-            late,
-            unknown,
-            bool(backlog),
-            bool(wants_snapshot),
-        )
-
-    def _run_exchange(self, keys: list[bytes], arguments: list[Any]) -> Any:
-        """Go straight to a connection: the client's own layers cost as much as the round trip."""
-        if pool := getattr(self.client, "connection_pool", None):  # A cluster has none.
-            command = hiredis.pack_command(
-                (b"EVALSHA", self._exchange.sha, len(keys), *keys, *arguments)
-            )
-            connection = pool.get_connection()
-            try:
-                connection.send_packed_command([command])
-                return connection.read_response()
-            except NoScriptError:
-                pass  # The client loads it.
-            finally:
-                pool.release(connection)
-        return self._exchange(keys, arguments)
+            answer = self._lines.exchange(name, scripts.arguments(name, request), timeout)
+        except FAULTS as error:
+            raise reported(error) from None
+        return scripts.reply(answer)
 
     def open_tickets(self, name: str) -> Iterator[bytes]:
-        with _reporting():
+        with reporting():
             for _, value in self.client.hscan_iter(keys_of(name)[1], count=1_000):
-                if value.startswith(rules.OPEN):
-                    yield value[1:]
+                if ticket := ticket_in(value):
+                    yield ticket
 
     def open_ticket(self, name: str, key: bytes) -> bytes | None:
-        with _reporting():
-            value: bytes = self.client.hget(keys_of(name)[1], key) or b""
-        return value[1:] if value.startswith(rules.OPEN) else None
+        with reporting():
+            return ticket_in(self.client.hget(keys_of(name)[1], key))
 
     def read_log(self, name: str, start: int) -> tuple[int, bytes]:
-        with _reporting():
-            position, log = self._page(keys_of(name), [start])
+        position, log = self._run(scripts.PAGE, name, start)
         return position, log
 
     def checkpoints(self, name: str) -> Iterator[tuple[int, bytes]]:
         before = "+"
-        with _reporting():
+        with reporting():
             while found := self.client.xrevrange(keys_of(name)[-1], before, "-", count=1):
                 position = int(found[0][0].split(b"-")[0])
                 yield position, found[0][1][b"snapshot"]
                 before = str(position - 1)
 
     def names(self) -> list[str]:
-        with _reporting():
-            keys = set(self.client.scan_iter(match="onlinelin:{*}:meta", count=1_000))
-        return sorted(unquote(key[len("onlinelin:{") : -len("}:meta")]) for key in keys)
+        with reporting():
+            keys = set(self.client.scan_iter(match=scripts.ANY_META, count=1_000))
+        return sorted(map(scripts.name_in, keys))
 
     def delete(self, name: str) -> bool:
-        with _reporting():
-            return bool(self.client.unlink(*keys_of(name)))
+        return bool(self._run("return redis.call('UNLINK', unpack(KEYS))", name))
 
     def diagnose(self, name: str) -> Diagnosis:
-        keys, node = keys_of(name), self.client
-        with _reporting():
-            if isinstance(node, redis.RedisCluster):
-                node = node.get_redis_connection(node.get_node_from_key(keys[0]))
-            return diagnose(node, keys)
+        with reporting():
+            return diagnose(node_of(self.client, name), keys_of(name))
 
     def close(self) -> None:
-        self.client.close()
+        self._lines.close()
+        if self._owned:
+            self.client.close()
 
 
-def _unavailable(error: Exception) -> StoreUnavailable:
-    return StoreUnavailable(
-        f"Redis is unavailable ({type(error).__name__}: {error}). A write may or may not have "
-        "been made, and is safe to retry."
-    )
-
-
-@contextmanager
-def _reporting() -> Iterator[None]:
-    try:
-        yield
-    except (redis.RedisError, OSError) as error:
-        raise _unavailable(error) from error
-
-
-def open_store(url: str, timeout: float) -> RedisStore:
-    try:
-        client = redis.Redis.from_url(
-            url,
-            socket_timeout=timeout,
-            socket_connect_timeout=timeout,
-            retry=Retry(NoBackoff(), 0),  # Retries would multiply the timeout.
-            max_connections=2**20,  # One for each thread that is waiting.
-        )
-    except (ValueError, TypeError):
-        # The parser's own message can quote part of a password.
-        raise InvalidInput(
-            "The Redis URL is malformed. It looks like redis://user:password@host:6379/0, with "
-            "any / ? # or @ in the password percent-encoded."
-        ) from None
-    return RedisStore(client)
+def open_store(url: Any, timeout: float) -> RedisStore:
+    """The store for a URL, or for a client of the user's own."""
+    owned = isinstance(url, str)
+    return RedisStore(client_for(url, timeout, redis) if owned else url, timeout, owned=owned)

@@ -3,6 +3,7 @@
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from onlinelin import checks, limits
 from onlinelin.algorithms import Algorithm
@@ -12,15 +13,14 @@ from onlinelin.serving import codec
 from onlinelin.serving.definition import UNSET, WAIT_ADVICE, Actions, Definition, Unset, define
 from onlinelin.serving.replica import Replica, fingerprint
 from onlinelin.serving.shared import SharedLearner
-from onlinelin.serving.store import Founding, Store, open_store
+from onlinelin.serving.store import TIMEOUT, Founding, Store, open_store
 
-TIMEOUT = 1.0
 # About 600,000 decisions on plain arms.
 RETENTION = 64 * 2**20
 
 
 def create(
-    url: str | Store,
+    url: str | Store | Any,
     name: str,
     actions: Actions,
     algorithm: Algorithm | None = None,
@@ -60,26 +60,26 @@ def create(
                 f"The store already has a learner named {name!r}, which was left alone. "
                 "Use connect(), or pass exist_ok=True."
             )
-        handle = SharedLearner(store, name, flush_every, owned=store is not url)
+        handle = SharedLearner(store, name, flush_every, store is not url, timeout)
         if not created:
             _check_match(name, handle._worker.follower.replica, definition)
         return handle
 
 
 def connect(
-    url: str | Store, name: str, *, flush_every: float | None = None, timeout: float = TIMEOUT
+    url: str | Store | Any, name: str, *, flush_every: float | None = None, timeout: float = TIMEOUT
 ) -> SharedLearner:
     """A handle to a learner that `create` made.
 
     Args:
-        url: Such as `redis://host:6379/0` or `memory://`; or a store.
+        url: Such as `redis://host:6379/0` or `sqlite:///file`; a redis-py client; or a store.
         name: The learner's name.
         flush_every: Choose locally, and send decisions and outcomes this often, in seconds.
         timeout: How many seconds to wait for the store before treating it as unavailable.
     """
     flush_every = check_handle(name, flush_every)
     with opened(url, timeout) as store:
-        return SharedLearner(store, name, flush_every, owned=store is not url)
+        return SharedLearner(store, name, flush_every, store is not url, timeout)
 
 
 def founding(replica: Replica, retention: int) -> Founding:
@@ -104,7 +104,7 @@ def check_handle(name: str, flush_every: float | None) -> float | None:
 
 
 @contextmanager
-def opened(url: str | Store, timeout: float) -> Iterator[Store]:
+def opened(url: str | Store | Any, timeout: float) -> Iterator[Store]:
     """The store to hand to a new handle. If that fails, one that was opened here is closed."""
     timeout = checks.seconds(timeout, "`timeout`")
     store = url if isinstance(url, Store) else open_store(url, timeout)

@@ -6,7 +6,7 @@ where the replica now stands, so no entry is folded twice.
 
 import logging
 import time
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from typing import Any, TypeVar
 
 from onlinelin.errors import HistoryChanged, NotFound, StoreUnavailable
@@ -18,7 +18,7 @@ from onlinelin.serving.store import CONTROL, NOWHERE, Reply, Request, Verdict, e
 
 _Result = TypeVar("_Result")
 # Protocol logic does no I/O. It yields a request, and its driver sends back the store's reply or
-# throws in `StoreUnavailable`.
+# throws in whatever was raised.
 Steps = Generator[Request, Reply | None, _Result]
 
 _log = logging.getLogger("onlinelin")
@@ -28,13 +28,14 @@ class Follower:
     replica: Replica
     reply: Reply  # The newest, for its counts.
 
-    def __init__(self, name: str, flags: int) -> None:
+    def __init__(self, name: str, flags: int, on_change: Callable[[Replica], None]) -> None:
+        """`on_change` is given the old replica, once one from another history has replaced it."""
         self.name = name
         self.rng = stream(None, Purpose.LEARNER)
         self.down = False  # Whether the last exchange failed.
         self.history_changes = 0
         self.abandoned: Replica | None = None  # What this worker knew before the last change.
-        self._flags = flags
+        self._flags, self._on_change = flags, on_change
         self._cursor = NOWHERE
         self._loads = 0
         self._clock_offset = 0.0
@@ -45,7 +46,7 @@ class Follower:
 
     def exchange(self, **writes: Any) -> Steps[Reply]:
         """Send a request, and catch up with the reply."""
-        loads = self._loads
+        loads, sent = self._loads, time.monotonic()
         try:
             reply = yield Request(self._cursor, **writes)
             if reply is None:
@@ -56,6 +57,9 @@ class Follower:
             self.down = True
             raise
         self.down = False
+        # The store read its clock between then and now. A slow reply must not set ours back.
+        least, most = reply.now - time.monotonic(), reply.now - sent
+        self._clock_offset = min(max(self._clock_offset, least), most)
         if loads == self._loads:  # Otherwise it is about a history that has been replaced.
             self._follow(reply)
         if reply.wants_snapshot and self._cursor != NOWHERE:
@@ -79,13 +83,15 @@ class Follower:
             self.history_changes += 1
             self.abandoned = self.replica
             _log.error("%s", self.changed())
+        if seen == NOWHERE and not replaced:
+            return  # Another caller's fold was interrupted, so the next request reloads.
         skip = 0 if replaced else seen.position - reply.start
         if skip > 0 and reply.log[skip - 8 : skip] != seen.witness:
             return  # An overtaken reply.
+        before = self.replica if replaced and self._loads else None
         self._cursor = NOWHERE  # An interrupted fold must not be continued.
         if replaced or skip < 0:
             self._load(reply.snapshot)
-            self._loads += replaced
         for entry in entries(reply.log, max(skip, 0)):
             if entry.kind == CONTROL:
                 kind, fields, _ = codec.unpack(entry.body)
@@ -93,7 +99,9 @@ class Follower:
             else:
                 self.replica.settle(entry.body, entry)
         self._cursor, self.reply = reply.cursor, reply
-        self._clock_offset = reply.now - time.monotonic()
+        self._loads += replaced
+        if before:
+            self._on_change(before)
 
     def _load(self, snapshot: bytes) -> None:
         loaded = Replica.load(codec.unseal(snapshot), self.rng, self._flags)

@@ -19,6 +19,9 @@ class ForkSafe(ABC):
         with _registry:
             _alive.add(self)
 
+    def _forking(self) -> None:  # noqa: B027
+        """Called in the parent, under the lock, to let go of what a child must not inherit."""
+
     @abstractmethod
     def _forked(self) -> None:
         """Called in the child."""
@@ -29,6 +32,7 @@ def _before() -> None:
     _held.extend(_alive)
     for owner in _held:
         owner._lock.acquire()
+        owner._forking()
 
 
 def _after_in_parent() -> None:

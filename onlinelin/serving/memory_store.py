@@ -64,11 +64,11 @@ class MemoryStore(ForkSafe):
     def open_tickets(self, name: str) -> list[bytes]:
         with self._lock:
             values = self._learners[name].ledger.values() if name in self._learners else ()
-            return [value[1:] for value in values if value.startswith(rules.OPEN)]
+            return list(filter(None, map(rules.ticket_in, values)))
 
     def open_ticket(self, name: str, key: bytes) -> bytes | None:
-        value = self._learners[name].ledger.get(key, b"") if name in self._learners else b""
-        return value[1:] if value.startswith(rules.OPEN) else None
+        tables = self._learners.get(name)
+        return rules.ticket_in(tables.ledger.get(key)) if tables else None
 
     def read_log(self, name: str, start: int) -> tuple[int, bytes]:
         with self._lock:

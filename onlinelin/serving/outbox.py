@@ -23,7 +23,8 @@ class Outbox:
         return bool(self.tickets or self.settlements)
 
     def has_room(self, count: int) -> bool:
-        return max(len(self.tickets), len(self.settlements)) + count <= CAPACITY
+        most = CAPACITY - count
+        return len(self.tickets) <= most and len(self.settlements) <= most
 
     def add(self, tickets: Iterable[bytes], request: bytes = b"") -> None:
         """Keep decisions. They have been served, so when it is full the oldest make way."""
@@ -39,9 +40,8 @@ class Outbox:
 
     def oldest(self) -> tuple[list[bytes], list[bytes]]:
         """Enough for one exchange. It stays here until that has succeeded."""
-        return list(islice(self.tickets.values(), CHUNK)), list(
-            islice(self.settlements.values(), CHUNK)
-        )
+        tickets, settlements = self.tickets.values(), self.settlements.values()
+        return list(islice(tickets, CHUNK)), list(islice(settlements, CHUNK))
 
     def sent(self, tickets: Iterable[bytes], settlements: Iterable[bytes] = ()) -> None:
         for ticket in tickets:
@@ -49,8 +49,7 @@ class Outbox:
         for keyed in settlements:
             self.settlements.pop(keyed[:KEY_BYTES], None)
 
-    def discard(self) -> None:
-        """Forget everything, as it belongs to a learner that is gone."""
+    def drop_tickets(self) -> None:
         self.unrecorded += len(self.tickets)
-        for kept in self.tickets, self.settlements, self.requests:
-            kept.clear()
+        self.tickets.clear()
+        self.requests.clear()

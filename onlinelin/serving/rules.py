@@ -48,6 +48,7 @@ class Meta:
     snapshot_at: int = 8
     asked_at: int = 8  # Where a worker was last asked for a snapshot.
     checkpoint_at: int = 8
+    opened: int = 0
     open: int = 0
     oldest: float = math.inf
     last_call: float = 0.0
@@ -105,11 +106,20 @@ class Tables(Protocol):
         """A new learner's tables start with its first snapshot kept."""
 
 
+def ticket_in(value: bytes | None) -> bytes | None:
+    """The ticket in a value of the ledger, if that is an open one."""
+    return value[1:] if value and value.startswith(OPEN) else None
+
+
 def exchange(tables: Tables, request: Request, now: float) -> Reply:
     meta, seen = tables.meta, request.cursor
     verdict, outcomes, recalled, backlog, wants_snapshot = Verdict.DONE, b"", b"", False, False
     witness = tables.read(seen.position - 8, seen.position) if seen.position <= meta.head else b""
-    if seen.generation != meta.generation or witness not in (seen.witness, None):
+    if (
+        seen.generation != meta.generation
+        or seen.opened > meta.opened
+        or witness not in (seen.witness, None)
+    ):
         verdict = Verdict.REPLACED
     elif request.request and (named := tables.ledger.get(request.request)):
         recalled = named[1:]
@@ -137,7 +147,7 @@ def exchange(tables: Tables, request: Request, now: float) -> Reply:
         tables.trim(min(meta.snapshot_at, meta.head - meta.retention))
     return Reply(
         verdict,
-        Cursor(meta.generation, meta.head, log[-8:]),
+        Cursor(meta.generation, meta.head, log[-8:], meta.opened),
         now,
         start,
         snapshot,
@@ -202,6 +212,7 @@ class _Write:
             self.ledger[key] = OPEN + ticket
             self.tables.pending.append(key)
             self.meta.open += 1
+            self.meta.opened += 1
         elif held.startswith(PARKED):
             self._record(key, ticket + held[1:])
 

@@ -1,94 +1,87 @@
 """The blocking handle to a shared learner: the driver that does a `Worker`'s I/O."""
 
 import atexit
-import logging
+import math
 import threading
-import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any, Self, TypeVar
+from typing import Any, Self, TypeVar, cast
 
 from numpy.typing import ArrayLike
 
-from onlinelin.actions import ActionSet
-from onlinelin.algorithms import Algorithm
-from onlinelin.errors import OnlinelinError, StoreError, StoreUnavailable
-from onlinelin.serving import codec
-from onlinelin.serving.controls import Control, Controllable
+from onlinelin.errors import OnlinelinError, StoreError
+from onlinelin.serving import choosing, settling
+from onlinelin.serving.controls import Control
 from onlinelin.serving.decisions import Decision, Decisions, Outcome
 from onlinelin.serving.definition import CANCELLED
 from onlinelin.serving.follower import Steps
-from onlinelin.serving.forks import ForkSafe
-from onlinelin.serving.ledger import saved_ledger
+from onlinelin.serving.handle import Answer, Handle, saved
 from onlinelin.serving.query import Context, query
-from onlinelin.serving.records import header
 from onlinelin.serving.status import Status
-from onlinelin.serving.store import Store
-from onlinelin.serving.timing import Stopwatch
-from onlinelin.serving.worker import Worker
+from onlinelin.serving.store import TIMEOUT, Store
 
 _Result = TypeVar("_Result")
-# In an outage `choose` does not wait for the store. A thread tries it this often.
-RETRY_SECONDS = 0.1
 
 
-class SharedLearner(Controllable[None], ForkSafe):
+class SharedLearner(Handle[None]):
     """A handle with the verbs of `Learner`, from `create` or `connect`.
 
     It is safe under threads and `fork`. When the store is unavailable, `choose` answers from the
     last known state and `observe` raises `StoreUnavailable`; any call is safe to retry.
     """
 
-    def __init__(self, store: Store, name: str, flush_every: float | None, owned: bool) -> None:
-        self.name = name
-        self._store, self._owned, self._flush_every = store, owned, flush_every
-        self._worker = Worker(name, buffered=flush_every is not None)
+    def __init__(
+        self,
+        store: Store,
+        name: str,
+        flush_every: float | None,
+        owned: bool,
+        timeout: float = TIMEOUT,
+    ) -> None:
+        self._store, self._owned = store, owned
         self._reset_threads()
-        self._guard()
+        super().__init__(name, flush_every, timeout)
         self._drive(self._worker.follower.exchange())
+        self._start_sender()
 
     def _reset_threads(self) -> None:
         self._sender: threading.Thread | None = None
         self._closing = threading.Event()
+        self._buffering = False  # Whether a sender will look after what is left in the outbox.
 
     def _forked(self) -> None:
-        self._worker.detach()
-        if not self._closing.is_set():
-            self._reset_threads()
+        super()._forked()
+        self._reset_threads()
 
-    def _run(self, steps: Steps[_Result]) -> _Result:
-        if self._closing.is_set():
-            raise StoreError(f"This handle to {self.name!r} is closed. Connect again.")
+    def _run(self, steps: Steps[_Result], deadline: float = math.inf) -> _Result:
+        self._check_open()
         try:
-            return self._drive(steps)
+            return self._drive(steps, deadline)
         finally:
-            if self._sender is None and self._worker.has_errands():
-                self._start_sender()
+            self._start_sender()
 
-    def _drive(self, steps: Steps[_Result]) -> _Result:
-        resume: Any = steps.send
-        answer: Any = None
+    def _drive(self, steps: Steps[_Result], deadline: float = math.inf) -> _Result:
+        answer: Answer = None
         while True:
-            with self._lock:
-                try:
-                    request = resume(answer)
-                except StopIteration as finished:
-                    return finished.value  # type: ignore[no-any-return]
+            request, result = self._step(steps, answer, deadline)
+            if request is None:
+                return cast(_Result, result)
             try:
-                resume, answer = steps.send, self._store.exchange(self.name, request)
-            except StoreUnavailable as error:
-                resume, answer = steps.throw, error
+                answer = self._store.exchange(self.name, request)
+            except BaseException as error:
+                answer = error
 
     def _start_sender(self) -> None:
         with self._lock:
-            if self._sender is None:
+            if self._sender is None and self._worker.has_errands() and not self._closed:
                 self._sender = threading.Thread(target=self._send, name="onlinelin", daemon=True)
                 self._sender.start()
+                self._buffering = self._worker.buffered
                 atexit.register(self._close_at_exit)
 
     def _send(self) -> None:
         """Flush in the background, for as long as there is a buffer or an outage."""
-        while not self._closing.wait(self._flush_every or RETRY_SECONDS):
+        while not self._closing.wait(self._interval()):
             with suppress(OnlinelinError):  # Callers meet the same error, and can act on it.
                 self._drive(self._worker.flush())
             with self._lock:
@@ -101,18 +94,7 @@ class SharedLearner(Controllable[None], ForkSafe):
         try:
             self.close()
         except StoreError as error:
-            logging.getLogger("onlinelin").error("%r exits with unsent data. %s", self.name, error)
-
-    @property
-    def actions(self) -> ActionSet:
-        return self._worker.follower.replica.definition.actions.standing()
-
-    @property
-    def algorithm(self) -> Algorithm:
-        return self._worker.follower.replica.definition.algorithm
-
-    def __repr__(self) -> str:
-        return f"SharedLearner({self.name!r}, {self.actions!r}, {self.algorithm!r})"
+            self._report_unsent(error)
 
     def choose(
         self,
@@ -123,7 +105,12 @@ class SharedLearner(Controllable[None], ForkSafe):
         features: ArrayLike | None = None,
     ) -> Decision:
         """Draw an action and record it. A retry with the same `key` gets the same decision."""
-        return self._run(self._worker.choose(query(eligible, context, features), key))
+        if self._buffering and eligible is key is context is features is None:
+            with self._lock:
+                if self._buffering and (decision := choosing.choose_locally(self._worker)):
+                    return decision
+        asked = query(eligible, context, features)
+        return self._run(choosing.choose(self._worker, asked, key), self._deadline())
 
     def choose_many(
         self,
@@ -134,11 +121,14 @@ class SharedLearner(Controllable[None], ForkSafe):
         features: ArrayLike | None = None,
     ) -> Decisions:
         """Draw `n` actions independently from the current distribution."""
-        return self._run(self._worker.choose_many(n, query(eligible, context, features)))
+        return self._run(choosing.choose_many(self._worker, n, query(eligible, context, features)))
 
     def observe(self, loss: ArrayLike, decision: Decision | str | None = None) -> Outcome:
         """Settle a decision that any worker made. With none named, one must be open here."""
-        return self._run(self._worker.observe(loss, decision))
+        with self._lock:
+            if self._buffering and (done := settling.observe_locally(self._worker, loss, decision)):
+                return done
+        return self._run(settling.observe(self._worker, loss, decision))
 
     def cancel(self, decision: Decision | str | None = None) -> Outcome:
         """Settle a decision that was never shown, and learn nothing from it."""
@@ -146,7 +136,7 @@ class SharedLearner(Controllable[None], ForkSafe):
 
     def observe_many(self, losses: ArrayLike, decisions: Iterable[Decision | str]) -> list[Outcome]:
         """`observe` each decision. If any loss is bad, none is settled."""
-        return self._run(self._worker.observe_many(losses, decisions))
+        return self._run(settling.observe_many(self._worker, losses, decisions))
 
     @contextmanager
     def timed(
@@ -158,14 +148,14 @@ class SharedLearner(Controllable[None], ForkSafe):
         features: ArrayLike | None = None,
     ) -> Iterator[Decision]:
         """Choose, and observe the seconds that the block takes; `missing_loss` if it raises."""
-        watch = Stopwatch(self._worker.follower.replica.definition, time.perf_counter)
-        decision, failed = self.choose(eligible, key=key, context=context, features=features), True
+        watch, failed = self._stopwatch(), True
+        decision = self.choose(eligible, key=key, context=context, features=features)
         watch.start()
         try:
             yield decision
             failed = False
         finally:
-            self._run(self._worker.observe_eventually(watch.loss(failed), decision))
+            self._run(settling.observe_eventually(self._worker, watch.loss(failed), decision))
 
     def _control(self, control: Control) -> None:
         self._run(self._worker.control(control))
@@ -190,26 +180,15 @@ class SharedLearner(Controllable[None], ForkSafe):
 
     def to_bytes(self) -> bytes:
         """A copy for `Learner.from_bytes`. Decisions settled during the call may be absent."""
-        self.flush()
-        with self._lock:
-            state = self._worker.follower.replica.dump(self._worker.follower.reply.open)
-            state = codec.unpack(codec.pack(state))  # The model moves on while tickets are read.
-        tickets = self._store.open_tickets(self.name)
-        known = (ticket for ticket in tickets if header(ticket).epoch <= state["epoch"])
-        return codec.seal(state | {"ledger": saved_ledger(known)})
-
-    def rescue(self) -> bytes:
-        """`to_bytes` without the store: the model as this handle knew it before a loss."""
-        with self._lock:
-            follower = self._worker.follower
-            replica = follower.replica if follower.down else follower.abandoned or follower.replica
-            return codec.seal(replica.dump(0) | {"ledger": saved_ledger([])})
+        return saved(self._run(self._worker.state()), self._store.open_tickets(self.name))
 
     def close(self) -> None:
         """Send whatever is buffered, and let go of the store. If that fails, it stays open."""
-        if self._closing.is_set():
-            return
-        if self._worker.outbox:
+        while not self._closed:
+            with self._lock:
+                if not self._worker.outbox:
+                    self._closed, self._buffering = True, False
+                    break
             self.flush()
         self._closing.set()
         if sender := self._sender:

@@ -17,15 +17,18 @@ import struct
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
-from importlib.metadata import entry_points
-from typing import NamedTuple, Protocol, runtime_checkable
+from importlib import import_module
+from importlib.metadata import EntryPoint, entry_points
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
-from onlinelin.errors import InvalidInput, InvalidState
+from onlinelin.errors import InvalidInput, InvalidState, StoreUnavailable
 
 # Of the way a store lays out a learner. What the bytes mean is versioned in the snapshot.
 LAYOUT = 1
 # The most tickets, and the most settlements, in one exchange: a store is never blocked for long.
 CHUNK = 1_000
+# How many seconds to wait for a store, unless told otherwise.
+TIMEOUT = 1.0
 
 RECORDS, CONTROL = b"r", b"c"
 # The body's length, its kind, how many decisions then remain open, and the time of the oldest.
@@ -40,6 +43,7 @@ class Cursor(NamedTuple):
     generation: bytes
     position: int
     witness: bytes  # The 8 bytes of the log that end at `position`.
+    opened: int = 0  # How many tickets there have been. Opening one does not move the log.
 
 
 NOWHERE = Cursor(b"", 0, b"")
@@ -66,6 +70,7 @@ class Request(NamedTuple):
     control: bytes = b""
     snapshot: bytes = b""  # The fold up to `cursor`.
     unknown: int = 0  # How many ids the worker has refused, to be counted.
+    timeout: float | None = None  # Seconds to wait for the reply, in place of the store's own.
 
 
 class Verdict(IntEnum):
@@ -170,6 +175,21 @@ class Store(Protocol):
     def close(self) -> None: ...
 
 
+class AsyncStore(Protocol):
+    """As much of a `Store` as serving needs. Its caller keeps the timeout, by cancelling."""
+
+    async def exchange(self, name: str, request: Request) -> Reply | None: ...
+    async def open_tickets(self, name: str) -> list[bytes]: ...
+    async def close(self) -> None: ...
+
+
+def unavailable(store: str, reason: object) -> StoreUnavailable:
+    return StoreUnavailable(
+        f"{store} is unavailable ({reason}). A write may or may not have been made, and is safe "
+        "to retry."
+    )
+
+
 def wrong_layout(found: object) -> InvalidState:
     return InvalidState(
         f"The store holds this learner in layout version {found}, and this release reads {LAYOUT}. "
@@ -177,13 +197,30 @@ def wrong_layout(found: object) -> InvalidState:
     )
 
 
-def open_store(url: str, timeout: float) -> Store:
-    """The store for a URL. Adapters register their schemes under `onlinelin.stores`."""
+def _adapter(url: object) -> EntryPoint:
+    """Adapters register under `onlinelin.stores`, by scheme. A client goes by its package."""
     adapters = entry_points(group="onlinelin.stores")
-    scheme, separator, _ = url.partition("://") if isinstance(url, str) else ("", "", "")
-    if not separator or scheme.lower() not in adapters.names:
-        # No part of the URL is shown: any part of a mistyped one could be its password.
-        known = ", ".join(f"{name}://" for name in sorted(adapters.names))
-        raise InvalidInput(f"A store's URL must begin with one of {known}.")
-    opener: Callable[[str, float], Store] = adapters[scheme.lower()].load()
+    if isinstance(url, str):
+        schemes = [url.partition("://")[0].lower()] if "://" in url else []
+    else:
+        schemes = [kind.__module__.partition(".")[0] for kind in type(url).__mro__]
+    for scheme in schemes:
+        if scheme in adapters.names:
+            return adapters[scheme]
+    # No part of the URL is shown: any part of a mistyped one could be its password.
+    known = ", ".join(f"{name}://" for name in sorted(adapters.names))
+    raise InvalidInput(f"A store's URL must begin with one of {known}.")
+
+
+def open_store(url: Any, timeout: float) -> Store:
+    """The store for a URL or a client."""
+    opener: Callable[[Any, float], Store] = _adapter(url).load()
+    return opener(url, timeout)
+
+
+def open_async_store(url: Any, timeout: float) -> Store | AsyncStore:
+    """The same for asyncio, from the adapter's own `open_async_store` if it has one."""
+    adapter = _adapter(url)
+    opener: Callable[[Any, float], Store | AsyncStore]
+    opener = getattr(import_module(adapter.module), "open_async_store", adapter.load())
     return opener(url, timeout)

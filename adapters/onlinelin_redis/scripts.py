@@ -1,0 +1,83 @@
+"""A learner as eight keys in one hash slot, changed only by scripts. No key has a TTL."""
+
+import hashlib
+import struct
+from functools import lru_cache
+from importlib.resources import files
+from typing import Any
+from urllib.parse import quote, unquote
+
+from onlinelin.serving import rules
+from onlinelin.serving.store import LAYOUT, Cursor, Reply, Request, wrong_layout
+
+_KEYS = "meta", "ledger", "pending", "graves", "tail", "archive", "snapshot", "checkpoints"
+_CONSTANTS = {
+    "LAYOUT": LAYOUT,
+    "MOST_LAG": rules.MOST_LAG,
+    "GAP_SECONDS": rules.GAP_SECONDS,
+    "GRACE_SECONDS": rules.GRACE_SECONDS,
+    "SWEEP": rules.SWEEP,
+    "SNAPSHOT_EVERY": rules.SNAPSHOT_EVERY,
+    "MOST_CHECKPOINTS": rules.CHECKPOINTS,
+    "SEGMENT": 65_536,
+}
+_TIME = struct.Struct("<d")
+
+
+def _script(*parts: str) -> str:
+    """Redis cannot import, so a script is its parts joined, after the names that they share."""
+    names = [f"local {name} = {value}" for name, value in _CONSTANTS.items()]
+    names.append(f"local {', '.join(map(str.upper, _KEYS))} = unpack(KEYS)")
+    return "\n".join(
+        [*names, *((files(__package__) / f"{part}.lua").read_text() for part in parts)]
+    )
+
+
+CREATE = _script("create")
+PAGE = _script("meta", "log", "page")
+EXCHANGE = _script("meta", "log", "ledger", "exchange")
+EXCHANGE_SHA = hashlib.sha1(EXCHANGE.encode(), usedforsecurity=False).hexdigest()
+ANY_META = "onlinelin:{*}:meta"
+
+
+@lru_cache(maxsize=4_096)
+def keys_of(name: str) -> tuple[bytes, ...]:
+    # Quoting keeps a brace in the name from moving the hash tag.
+    return tuple(f"onlinelin:{{{quote(name, safe='')}}}:{key}".encode() for key in _KEYS)
+
+
+def name_in(key: bytes) -> str:
+    return unquote(key[key.index(b"{") + 1 : key.rindex(b"}")])
+
+
+def arguments(name: str, request: Request) -> tuple[Any, ...]:
+    """What follows the script in a command that runs `EXCHANGE`."""
+    cursor, tickets, settlements, epoch, fresh, *others, _ = request
+    fixed = *cursor, epoch, int(fresh), *others, len(tickets)
+    return len(_KEYS), *keys_of(name), *fixed, *tickets, *settlements
+
+
+def reply(answer: list[Any]) -> Reply | None:
+    if not answer:
+        return None
+    if len(answer) == 1:
+        raise wrong_layout(answer[0])
+    verdict, generation, head, opened, now, start, snapshot, log, outcomes, recalled = answer[:10]
+    open, oldest, duplicate, late, unknown, backlog, wants_snapshot = answer[10:]
+    return Reply(
+        verdict,
+        Cursor(generation, head, log[-8:], opened),
+        now / 1e6,
+        start,
+        snapshot,
+        log[8:],
+        outcomes,
+        recalled,
+        open,
+        _TIME.unpack(oldest)[0],
+        duplicate,
+        late,
+        unknown,
+        bool(backlog),
+        bool(wants_snapshot),
+    )
