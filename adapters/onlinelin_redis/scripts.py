@@ -12,7 +12,7 @@ from onlinelin.serving.store import LAYOUT, Cursor, Reply, Request, wrong_layout
 
 _KEYS = "meta", "ledger", "pending", "graves", "tail", "archive", "snapshot", "checkpoints"
 _CONSTANTS = {
-    "LAYOUT": LAYOUT,
+    "LAYOUT": f"'{LAYOUT}'",
     "MOST_LAG": rules.MOST_LAG,
     "GAP_SECONDS": rules.GAP_SECONDS,
     "GRACE_SECONDS": rules.GRACE_SECONDS,
@@ -20,6 +20,7 @@ _CONSTANTS = {
     "SNAPSHOT_EVERY": rules.SNAPSHOT_EVERY,
     "MOST_CHECKPOINTS": rules.CHECKPOINTS,
     "SEGMENT": 65_536,
+    "TICK": 0.001,  # The time of the last call is saved at most this often.
 }
 _TIME = struct.Struct("<d")
 
@@ -57,11 +58,16 @@ def arguments(name: str, request: Request) -> tuple[Any, ...]:
     return len(_KEYS), *keys_of(name), *fixed, *tickets, *settlements
 
 
-def reply(answer: list[Any]) -> Reply | None:
-    if not answer:
-        return None
+def checked(answer: list[Any]) -> list[Any]:
+    """A script answers with nothing if the learner is gone, and with just a layout not its own."""
     if len(answer) == 1:
-        raise wrong_layout(answer[0])
+        raise wrong_layout(answer[0].decode())
+    return answer
+
+
+def reply(answer: list[Any]) -> Reply | None:
+    if not checked(answer):
+        return None
     verdict, generation, head, opened, now, start, snapshot, log, outcomes, recalled = answer[:10]
     open, oldest, duplicate, late, unknown, backlog, wants_snapshot = answer[10:]
     return Reply(

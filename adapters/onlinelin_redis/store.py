@@ -55,7 +55,7 @@ class RedisStore:
             return ticket_in(self.client.hget(keys_of(name)[1], key))
 
     def read_log(self, name: str, start: int) -> tuple[int, bytes]:
-        position, log = self._run(scripts.PAGE, name, start)
+        position, log = scripts.checked(self._run(scripts.PAGE, name, start)) or (start, b"")
         return position, log
 
     def checkpoints(self, name: str) -> Iterator[tuple[int, bytes]]:
