@@ -53,9 +53,9 @@ def name_in(key: bytes) -> str:
 
 def arguments(name: str, request: Request) -> tuple[Any, ...]:
     """What follows the script in a command that runs `EXCHANGE`."""
-    cursor, tickets, settlements, epoch, fresh, *others, _ = request
-    fixed = *cursor, epoch, int(fresh), *others, len(tickets)
-    return len(_KEYS), *keys_of(name), *fixed, *tickets, *settlements
+    cursor, tickets, settlements, epoch, fresh, named, control, snapshot, unknown, _ = request
+    options = epoch, b"1" if fresh else b"0", named, control, snapshot, unknown, len(tickets)
+    return len(_KEYS), *keys_of(name), *cursor, *options, *tickets, *settlements
 
 
 def checked(answer: list[Any]) -> list[Any]:

@@ -76,7 +76,9 @@ class Database(ForkSafe):
             self._disconnect()
         if self._db is None and (inode or create):
             uri = f"{self.path.as_uri()}?mode={'rwc' if create else 'rw'}"
-            db = sqlite3.connect(uri, timeout=0, isolation_level=None, check_same_thread=False, uri=True)
+            db = sqlite3.connect(
+                uri, timeout=0, isolation_level=None, check_same_thread=False, uri=True
+            )
             try:
                 if self._prepare(db, create):
                     self._db, self._inode = db, os.stat(self.path).st_ino

@@ -48,8 +48,8 @@ class Handle(Controllable[_Controlled], ForkSafe):
                 request = steps.throw(answer) if failed else steps.send(answer)  # type: ignore[arg-type]
             except StopIteration as finished:
                 return None, finished.value
-        left = min(self._timeout, max(deadline - time.monotonic(), 0.0))
-        return Request(*request[:-1], left), None  # type: ignore[call-arg]
+        left = min(self._timeout, deadline - time.monotonic())
+        return Request._make((*request[:-1], left if left > 0 else 0.0)), None
 
     def _deadline(self) -> float:
         """For a call that has one `timeout` in all, however many exchanges it takes."""

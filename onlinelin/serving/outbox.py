@@ -1,7 +1,7 @@
 """What a worker has served or been told, and its store has not yet recorded."""
 
 from collections import OrderedDict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import islice
 
 from onlinelin.serving.records import KEY_BYTES
@@ -42,6 +42,13 @@ class Outbox:
         """Enough for one exchange. It stays here until that has succeeded."""
         tickets, settlements = self.tickets.values(), self.settlements.values()
         return list(islice(tickets, CHUNK)), list(islice(settlements, CHUNK))
+
+    def about(self, keys: Sequence[bytes]) -> tuple[list[bytes], list[bytes]]:
+        """The tickets and the settlements that it holds for some decisions."""
+        tickets, settlements = self.tickets, self.settlements
+        if not (tickets or settlements):
+            return [], []
+        return [*filter(None, map(tickets.get, keys))], [*filter(None, map(settlements.get, keys))]
 
     def sent(self, tickets: Iterable[bytes], settlements: Iterable[bytes] = ()) -> None:
         for ticket in tickets:

@@ -105,8 +105,7 @@ def _settle_chunk(
         yield from worker.make_room(len(keys))
         return [_queue(worker, key, settlement) for key, settlement in pairs]
     # An outcome that is still in the outbox came first, so it is the one that counts.
-    queued = [outbox.settlements[key] for key in keys if key in outbox.settlements]
-    unsent = [outbox.tickets[key] for key in keys if key in outbox.tickets]
+    unsent, queued = outbox.about(keys)
     keyed = [key + settlement for key, settlement in pairs if key]
     reply = yield from worker.follower.exchange(
         tickets=unsent, settlements=queued + keyed, unknown=len(keys) - len(keyed)

@@ -5,7 +5,7 @@ import math
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any, Self, TypeVar, cast
+from typing import Any, Self, TypeVar
 
 from numpy.typing import ArrayLike
 
@@ -58,14 +58,15 @@ class SharedLearner(Handle[None]):
         try:
             return self._drive(steps, deadline)
         finally:
-            self._start_sender()
+            if self._sender is None and self._worker.has_errands():
+                self._start_sender()
 
     def _drive(self, steps: Steps[_Result], deadline: float = math.inf) -> _Result:
         answer: Answer = None
         while True:
             request, result = self._step(steps, answer, deadline)
             if request is None:
-                return cast(_Result, result)
+                return result  # type: ignore[no-any-return]
             try:
                 answer = self._store.exchange(self.name, request)
             except BaseException as error:
@@ -125,9 +126,11 @@ class SharedLearner(Handle[None]):
 
     def observe(self, loss: ArrayLike, decision: Decision | str | None = None) -> Outcome:
         """Settle a decision that any worker made. With none named, one must be open here."""
-        with self._lock:
-            if self._buffering and (done := settling.observe_locally(self._worker, loss, decision)):
-                return done
+        if self._buffering:
+            with self._lock:
+                outcome = self._buffering and settling.observe_locally(self._worker, loss, decision)
+            if outcome:
+                return outcome
         return self._run(settling.observe(self._worker, loss, decision))
 
     def cancel(self, decision: Decision | str | None = None) -> Outcome:
