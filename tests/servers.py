@@ -103,17 +103,17 @@ class RedisServer:
 
 
 @contextmanager
-def redis_cluster(directory, *options):
-    """Three primaries, each with a third of the slots."""
+def redis_cluster(directory, *options, spares=0):
+    """Three primaries, each with a third of the slots, and then spare nodes with none."""
     with ExitStack() as stack:
         nodes = []
-        for number in range(3):
+        for number in range(3 + spares):
             settings = "--cluster-enabled", "yes", "--cluster-node-timeout", 60_000, *options
             node = RedisServer(directory / str(number), *settings, port=free_port(clustered=True))
             nodes.append(stack.enter_context(node))
             node.client.execute_command("CLUSTER SET-CONFIG-EPOCH", number + 1)
-            slots = range(16_384 * number // 3, 16_384 * (number + 1) // 3)
-            node.client.execute_command("CLUSTER ADDSLOTS", *slots)
+            if slots := range(16_384)[16_384 * number // 3 : 16_384 * (number + 1) // 3]:
+                node.client.execute_command("CLUSTER ADDSLOTS", *slots)
             for other in nodes[:-1]:
                 node.client.execute_command("CLUSTER MEET", "127.0.0.1", other.port)
         eventually(lambda: all(n.client.cluster("info")["cluster_state"] == "ok" for n in nodes))

@@ -63,7 +63,10 @@ def _client(url: str, timeout: float, library: ModuleType) -> Any:
         )
     service, _, db = path[1:].partition("/")
     logins = {name: options.pop(f"sentinel_{name}", None) for name in ("username", "password")}
-    sentinels = library.Sentinel(_addresses(hosts, 26379), sentinel_kwargs=options | logins)
+    addresses = _addresses(hosts, 26379)
+    # One sentinel that hangs must leave time to ask the next.
+    shares = dict.fromkeys(["socket_timeout", "socket_connect_timeout"], timeout / len(addresses))
+    sentinels = library.Sentinel(addresses, sentinel_kwargs=options | shares | logins)
     return sentinels.master_for(unquote(service), db=int(db or 0), **options, **_UNLIMITED)
 
 

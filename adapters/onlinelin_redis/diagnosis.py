@@ -1,5 +1,7 @@
 """What a Redis server's settings mean for a learner that it holds."""
 
+from collections import defaultdict
+from contextlib import suppress
 from typing import Any
 
 import redis
@@ -9,7 +11,8 @@ from onlinelin.serving.store import Diagnosis
 
 def diagnose(node: Any, keys: tuple[bytes, ...]) -> Diagnosis:
     """`node` is a client of the one server that holds `keys`."""
-    info = node.info()
+    # Imitations of Redis leave some fields out.
+    info: dict[str, Any] = defaultdict(str, node.info())
     policy, limit = info["maxmemory_policy"], info["maxmemory"]
     try:
         fsync = node.config_get("appendfsync")["appendfsync"]
@@ -31,8 +34,10 @@ def diagnose(node: Any, keys: tuple[bytes, ...]) -> Diagnosis:
         problems.append(
             f"With {policy}, Redis may evict the learner. Set maxmemory-policy noeviction."
         )
-    if info["role"] != "master":
+    if info["role"] == "slave":
         problems.append("This server is a replica, so nothing can be recorded. Use the primary.")
-    used = sum(node.memory_usage(key) or 0 for key in keys)
+    used = None
+    with suppress(redis.ResponseError):
+        used = sum(node.memory_usage(key) or 0 for key in keys)
     free = limit - info["used_memory"] if limit else None
     return Diagnosis(facts, problems, int(node.hget(keys[0], "retention") or 0), used, free)

@@ -14,7 +14,7 @@ from onlinelin.errors import InvalidInput, StoreUnavailable
 from onlinelin.serving import records, settling
 from onlinelin.serving.decisions import Decision, Decisions, request_digest
 from onlinelin.serving.follower import Steps
-from onlinelin.serving.outbox import CAPACITY
+from onlinelin.serving.outbox import has_room
 from onlinelin.serving.query import Query
 from onlinelin.serving.records import KEY_BYTES, Flag
 from onlinelin.serving.store import CHUNK, Reply, Verdict
@@ -25,7 +25,7 @@ _Drawn = TypeVar("_Drawn")
 
 def choose_locally(worker: Worker) -> Decision | None:
     """The plain choice of a buffered worker, which takes no steps; None if it must `choose`."""
-    if not (worker.buffered and worker.outbox.has_room(1) and len(worker.mine) < CAPACITY):
+    if not (worker.buffered and has_room(worker.outbox.tickets) and has_room(worker.mine)):
         return None
     decision = _draw_one(worker, None)
     key = decision._ticket[:KEY_BYTES]
@@ -117,7 +117,7 @@ def _open(
         return None
     if worker.buffered and not request:
         with suppress(StoreUnavailable):
-            yield from worker.make_room(len(tickets))
+            yield from worker.make_room(worker.outbox.tickets, len(tickets))
         return None
     epoch = -1 if fresh is None else worker.follower.replica.setup.epoch
     try:
@@ -143,5 +143,5 @@ def _served(worker: Worker, request: bytes) -> Decision | None:
 
 def _remember(worker: Worker, keys: Iterable[bytes]) -> None:
     worker.mine.update(dict.fromkeys(keys))
-    if len(worker.mine) > CAPACITY:  # Only whether there is exactly one matters.
+    if not has_room(worker.mine):  # Only whether there is exactly one matters.
         worker.mine = dict.fromkeys(list(worker.mine)[-CHUNK:])

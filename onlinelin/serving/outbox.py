@@ -1,7 +1,7 @@
 """What a worker has served or been told, and its store has not yet recorded."""
 
 from collections import OrderedDict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Sized
 from itertools import islice
 
 from onlinelin.serving.records import KEY_BYTES
@@ -9,6 +9,10 @@ from onlinelin.serving.store import CHUNK
 
 # Of decisions, and of outcomes. About 30 MB for plain arms.
 CAPACITY = 100_000
+
+
+def has_room(kept: Sized, count: int = 1) -> bool:
+    return len(kept) + count <= CAPACITY
 
 
 class Outbox:
@@ -21,10 +25,6 @@ class Outbox:
 
     def __bool__(self) -> bool:
         return bool(self.tickets or self.settlements)
-
-    def has_room(self, count: int) -> bool:
-        most = CAPACITY - count
-        return len(self.tickets) <= most and len(self.settlements) <= most
 
     def add(self, tickets: Iterable[bytes], request: bytes = b"") -> None:
         """Keep decisions. They have been served, so when it is full the oldest make way."""

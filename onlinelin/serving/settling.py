@@ -8,6 +8,7 @@ from onlinelin.errors import StoreUnavailable
 from onlinelin.serving.decisions import Decision, Outcome, ambiguous
 from onlinelin.serving.definition import CANCELLED
 from onlinelin.serving.follower import Steps
+from onlinelin.serving.outbox import has_room
 from onlinelin.serving.records import KEY_BYTES, issued_at
 from onlinelin.serving.store import CHUNK, Verdict
 from onlinelin.serving.worker import Worker
@@ -21,7 +22,7 @@ _Checked = tuple[Sequence[bytes], list[bytes]]  # Keys, empty for a bad id, and 
 def observe_locally(worker: Worker, loss: Any, decision: Decision | str | None) -> Outcome | None:
     """Leave an outcome in the outbox, which takes no steps. None if it must go to `observe`."""
     key, settlement = _check(worker, loss, decision)
-    return _queue(worker, key, settlement) if key and worker.outbox.has_room(1) else None
+    return _queue(worker, key, settlement) if key and has_room(worker.outbox.settlements) else None
 
 
 def observe(worker: Worker, loss: Any, decision: Decision | str | None) -> Steps[Outcome]:
@@ -61,7 +62,7 @@ def withdraw(worker: Worker, tickets: Iterable[bytes]) -> None:
     """Cancel draws that were never served, in case the store has them: they must not expire."""
     cancelled = worker.follower.replica.definition.settlement(CANCELLED)
     for ticket in tickets:
-        if worker.outbox.has_room(1):
+        if has_room(worker.outbox.settlements):
             _queue(worker, ticket[:KEY_BYTES], cancelled)
 
 
@@ -102,7 +103,7 @@ def _settle_chunk(
     """None if the store refused. Even a buffered worker asks it before calling an id unknown."""
     outbox, pairs = worker.outbox, zip(keys, settlements, strict=True)
     if worker.buffered and all(keys):
-        yield from worker.make_room(len(keys))
+        yield from worker.make_room(outbox.settlements, len(keys))
         return [_queue(worker, key, settlement) for key, settlement in pairs]
     # An outcome that is still in the outbox came first, so it is the one that counts.
     unsent, queued = outbox.about(keys)

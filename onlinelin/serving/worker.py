@@ -5,6 +5,7 @@ exchanges between steps without it, so other callers may change anything across 
 """
 
 import secrets
+from collections.abc import Sized
 from contextlib import suppress
 from typing import Any
 
@@ -12,7 +13,7 @@ from onlinelin.errors import StoreUnavailable
 from onlinelin.serving import codec, records
 from onlinelin.serving.controls import Control
 from onlinelin.serving.follower import Follower, Steps
-from onlinelin.serving.outbox import Outbox
+from onlinelin.serving.outbox import Outbox, has_room
 from onlinelin.serving.query import Query
 from onlinelin.serving.records import Flag
 from onlinelin.serving.replica import Replica, fingerprint
@@ -76,8 +77,9 @@ class Worker:
         while any(newest in kept for kept, newest in ends):
             yield from self.flush_some()
 
-    def make_room(self, count: int) -> Steps[None]:
-        while not self.outbox.has_room(count):
+    def make_room(self, kept: Sized, count: int) -> Steps[None]:
+        """In one of the outbox's queues."""
+        while not has_room(kept, count):
             yield from self.flush_some()
 
     def try_to_catch_up(self) -> Steps[None]:

@@ -151,7 +151,7 @@ def test_timed_observes_a_duration_or_a_failure(url, connect):
         _ = 1 / 0
     chances = ads.probabilities()
     assert counts(ads) == (2, 2, 0)
-    assert chances[failed.action] < 1 / 3 < chances[quick.action]
+    assert chances[failed.action] + 0.05 < chances[quick.action]
 
 
 def test_saved_bytes_hold_the_model_and_the_open_decisions(url, connect):

@@ -10,7 +10,7 @@ import redis
 import onlinelin as ol
 from onlinelin.serving.store import open_store
 from tests.playing import play
-from tests.servers import RedisServer, eventually, free_port
+from tests.servers import RedisServer, eventually, free_port, redis_cluster
 from tests.stores.drivers import PATIENT, counts, logged, make, model, retried
 
 PASSWORD, ENCODED = "hunter2/@#", "hunter2%2F%40%23"
@@ -174,6 +174,24 @@ def test_after_a_sentinel_failover_all_replicas_agree_with_the_new_primary(tmp_p
         assert [ads.status().history_changes for ads in (ahead, behind)] == [1, 0]
         assert model(ahead) == model(behind) == model(connect(standby.url[:-1] + "1"))
         assert (counts(ahead), len(logged(url))) == ((7, 7, 0), 7)
+
+
+def test_a_cluster_is_followed_when_a_replica_takes_over_from_a_hung_primary(tmp_path, connect):
+    with redis_cluster(tmp_path, "--repl-diskless-sync", "no", spares=1) as (*nodes, standby):
+        url = "redis+cluster://" + ",".join(f"127.0.0.1:{node.port}" for node in nodes)
+        make(url)
+        ads = eventually(lambda: connect(url, timeout=0.5), ignoring=ol.StoreUnavailable)
+        before = ads.choose()
+        retried(ads.flush)
+        primary = owner_first(nodes)[0]
+        standby.client.cluster("replicate", primary.client.execute_command("CLUSTER MYID"))
+        eventually(lambda: standby.client.info().get("master_link_status") == "up")
+        with primary.hung():
+            during = ads.choose()
+            standby.client.execute_command("CLUSTER FAILOVER TAKEOVER")
+            for decision in before, during:
+                assert retried(ads.observe, 0.5, decision) in ("applied", "duplicate")
+            assert (during.stale, retried(counts, ads)) == (True, (2, 2, 0))
 
 
 def test_an_open_decision_takes_at_most_300_bytes(redis_url, redis_server):
