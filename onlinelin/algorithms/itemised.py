@@ -1,0 +1,119 @@
+"""Feedback on a path or a slate that may give a loss for each link or item."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from onlinelin import checks
+from onlinelin.actions import ActionSet
+from onlinelin.actions.combinations import Combinations
+from onlinelin.algorithms.base import Algorithm, Problem
+from onlinelin.algorithms.feedback import Feedback
+from onlinelin.errors import InvalidInput
+from onlinelin.parts.compiled import Floats
+from onlinelin.parts.readings import FIRST_UNIT, IN_ORDER, SHARED, readings
+
+_PLAIN = {float, int, np.float64}
+
+
+@dataclass(frozen=True)
+class Itemised(Feedback):
+    """A total, a mapping from unit to loss, or a list of losses in the action's order.
+
+    The range applies to each number given. See `parts.readings` for the row.
+    """
+
+    actions: Combinations = field(kw_only=True)
+    takes_total: bool = field(kw_only=True)
+
+    def table(self, losses: Any, count: int | None) -> Floats:
+        if count is None:
+            return np.array([self.row(losses)], np.float64)
+        listed = losses.tolist() if isinstance(losses, np.ndarray) else losses
+        if not isinstance(listed, Sequence) or isinstance(listed, str) or len(listed) != count:
+            raise InvalidInput(f"Give one loss for each of {count} decisions; got {losses!r:.80}.")
+        return np.array(list(map(self.row, listed)), np.float64).reshape(count, self.width)
+
+    def row(self, loss: Any) -> list[float]:
+        actions = self.actions
+        if isinstance(loss, np.ndarray):
+            loss = loss.tolist()
+        if isinstance(loss, list | tuple):
+            return self._parts([IN_ORDER] * len(loss), loss)
+        if isinstance(loss, float | int) or not isinstance(loss, Mapping):
+            total = self._checked([loss])
+            if not self.takes_total:
+                raise InvalidInput(
+                    f"This algorithm needs a loss for each {actions.noun}, as a mapping or a list. "
+                    "Nothing was changed. For totals, use the default or CombinatorialExp3."
+                )
+            return [*total, *[0.0] * (self.width - 1)]
+        try:
+            units = list(map(actions.spellings.__getitem__, loss))
+        except KeyError:
+            units = list(map(actions.number, loss))
+        if len(set(units)) < len(units):
+            raise InvalidInput(f"The losses name one {actions.noun} twice. Nothing was changed.")
+        return self._parts(units, list(loss.values()))
+
+    def missing(self, loss: float) -> Floats:
+        """`missing_loss` is a total. Where parts are needed, each has an equal share."""
+        if self.takes_total:
+            self.check_range(np.array([loss]), "A `missing_loss`")
+        else:
+            shares = loss / np.array([self.actions.shortest, self.actions.longest])
+            self.check_range(shares, f"Each {self.actions.noun}'s share of `missing_loss`")
+        return np.array([loss, SHARED, *[0.0] * (self.width - FIRST_UNIT)])
+
+    def detail(self, action: Floats, row: Floats) -> list[float] | None:
+        """The loss of each part, in the action's order, if they are all known."""
+        reader = readings(self.actions.units, self.actions.longest)
+        size = reader.list_units(action)
+        known = reader.match_parts(size, row) == size
+        return reader.part_loss[:size].tolist() if known else None
+
+    def _parts(self, units: Sequence[float], given: Sequence[Any]) -> list[float]:
+        noun, least, most = self.actions.noun, self.actions.shortest, self.actions.longest
+        if not least <= len(given) <= most:
+            wanted = most if least == most else f"from {least} to {most}"
+            raise InvalidInput(
+                f"Give a loss for each {noun} that was chosen, even if it is 0: that is {wanted} "
+                f"losses, not {len(given)}. Nothing was changed."
+            )
+        values, padding = self._checked(given), [0.0] * (most - len(given))
+        return [sum(values), len(values), *units, *padding, *values, *padding]
+
+    def _checked(self, given: Sequence[Any]) -> Sequence[float]:
+        # NumPy would take several microseconds. A NaN passes `min` and `max`, but not the sum.
+        plain = _PLAIN.issuperset(map(type, given))
+        if plain and self.low <= min(given) and max(given) <= self.high and abs(sum(given)) >= 0:
+            return given
+        values = [checks.number(value, "A loss") for value in given]
+        self.check_range(np.array(values), "A loss")
+        return values
+
+
+def itemised(plain: Feedback, actions: Combinations, *, takes_total: bool) -> Itemised:
+    width = FIRST_UNIT + 2 * actions.longest
+    return Itemised(
+        plain.low, plain.high, width, plain.advice, actions=actions, takes_total=takes_total
+    )
+
+
+def combinations(spec: Algorithm, actions: ActionSet) -> Combinations:
+    if not isinstance(actions, Combinations):
+        raise InvalidInput(
+            f"{type(spec).__name__} works on Paths and Slates, not on {type(actions).__name__}. "
+            "Leave the algorithm out to get the default for these actions."
+        )
+    return actions
+
+
+def refuse_floor(spec: Algorithm, problem: Problem) -> None:
+    if problem.min_probability:
+        raise InvalidInput(
+            f"{type(spec).__name__} cannot honour `min_probability` on "
+            f"{type(problem.actions).__name__}, so leave it out. Every open action has some chance."
+        )
