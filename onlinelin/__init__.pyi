@@ -13,8 +13,6 @@ from .algorithms.baselines import EpsilonGreedy as EpsilonGreedy
 from .algorithms.baselines import Fixed as Fixed
 from .algorithms.baselines import Thompson as Thompson
 from .algorithms.baselines import Uniform as Uniform
-from .algorithms.changing import ChangingExp3 as ChangingExp3
-from .algorithms.changing import PolicyExp3 as PolicyExp3
 from .algorithms.continuous import ContinuousExp as ContinuousExp
 from .algorithms.cover import CoverExp3 as CoverExp3
 from .algorithms.k_armed import Exp3 as Exp3
