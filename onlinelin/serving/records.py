@@ -9,14 +9,17 @@ A *key*, the first 16 bytes of a ticket, identifies it. A *settlement* is a word
 decision ended, and then its loss. A *record* is a ticket followed by its settlement.
 """
 
+from __future__ import annotations
+
 import struct
 from collections.abc import Iterator
 from enum import IntEnum, IntFlag
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from onlinelin.parts.compiled import Floats
+if TYPE_CHECKING:  # Stores import this module, and must not import the maths.
+    from onlinelin.parts.compiled import Floats
 
 HEADER = struct.Struct("<ddd8I")
 HEADER_WORDS = HEADER.size // 8

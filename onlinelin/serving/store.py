@@ -221,6 +221,6 @@ def open_store(url: Any, timeout: float) -> Store:
 def open_async_store(url: Any, timeout: float) -> Store | AsyncStore:
     """The same for asyncio, from the adapter's own `open_async_store` if it has one."""
     adapter = _adapter(url)
-    opener: Callable[[Any, float], Store | AsyncStore]
     opener = getattr(import_module(adapter.module), "open_async_store", adapter.load())
-    return opener(url, timeout)
+    store: Store | AsyncStore = opener(url, timeout)
+    return store

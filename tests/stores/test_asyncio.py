@@ -107,6 +107,7 @@ def test_a_loop_of_buffered_calls_lets_the_sender_run():
                 await ads.observe(0.5, decision)
                 if logged_so_far():
                     return True
+            return False
 
     def logged_so_far():
         return store.read_log("ads", 0)[1]

@@ -128,7 +128,7 @@ def test_nothing_is_left_of_old_decisions_in_redis(redis_url, redis_server, cloc
     caller.busy_for(102)
     left = {key.rpartition(b":")[2] for key in redis_server.client.keys("onlinelin:*")}
     assert left == {b"meta", b"tail", b"snapshot", b"checkpoints"}
-    assert {redis_server.client.ttl(key) for key in redis_server.client.keys()} == {-1}
+    assert {redis_server.client.ttl(key) for key in redis_server.client.scan_iter()} == {-1}
 
 
 steps = st.tuples(
