@@ -8,11 +8,14 @@ from .actions.polytope import Polytope as Polytope
 from .actions.slates import Slates as Slates
 from .actions.space import Space as Space
 from .algorithms.adaptive import Adaptive as Adaptive
+from .algorithms.additive import AdditiveThompson as AdditiveThompson
 from .algorithms.ball_ftrl import BallFTRL as BallFTRL
 from .algorithms.baselines import EpsilonGreedy as EpsilonGreedy
 from .algorithms.baselines import Fixed as Fixed
 from .algorithms.baselines import Thompson as Thompson
 from .algorithms.baselines import Uniform as Uniform
+from .algorithms.combinatorial import CombinatorialExp3 as CombinatorialExp3
+from .algorithms.combinatorial import SemiBanditExp3 as SemiBanditExp3
 from .algorithms.continuous import ContinuousExp as ContinuousExp
 from .algorithms.cover import CoverExp3 as CoverExp3
 from .algorithms.k_armed import Exp3 as Exp3

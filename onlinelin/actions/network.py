@@ -77,7 +77,7 @@ def downhill_order(exits: Exits, source: int, target: int) -> list[int]:
         rows = laplacian(joined, symmetrized=True).tocsr()[free]
         level[free] = spsolve(rows[:, free], -(rows @ level))
     # Rounded, so that machines break ties alike.
-    return sorted(out, key=lambda node: (round(level[node], 9), node))
+    return sorted(out, key=lambda node: (round(float(level[node]), 9), node))
 
 
 def forward_paths(exits: Exits, order: Sequence[int], source: int, target: int) -> Exits:

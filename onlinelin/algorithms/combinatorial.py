@@ -48,7 +48,7 @@ class CombinatorialExp3(Algorithm):
     multiplies that by sqrt(2). A round costs about d^3 / 6 multiplications.
 
     >>> import onlinelin as ol
-    >>> page = ol.Learner(ol.Slates(range(4), 2), CombinatorialExp3(horizon=1_000))
+    >>> page = ol.Learner(ol.Slates(range(4), 2), ol.CombinatorialExp3(horizon=1_000))
     >>> round(page.choose().probability, 4)
     0.1667
     """
@@ -131,7 +131,7 @@ class SemiBanditExp3(Algorithm):
     for n, which multiplies the bounds by sqrt(2).
 
     >>> import onlinelin as ol
-    >>> page = ol.Learner(ol.Slates("a b c d".split(), 2), SemiBanditExp3())
+    >>> page = ol.Learner(ol.Slates("a b c d".split(), 2), ol.SemiBanditExp3())
     >>> slate = page.choose().action
     >>> slate.marginals, str(page.observe(dict.fromkeys(slate, 0.5)))
     ((0.5, 0.5), 'applied')

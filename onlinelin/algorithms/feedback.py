@@ -19,6 +19,10 @@ class Feedback:
     width: int = 1
     advice: str = ""  # For a loss that is out of range.
 
+    def row(self, loss: Any) -> bytes:
+        """The floats for one decision."""
+        return self.table(loss, None).tobytes()
+
     def table(self, losses: Any, count: int | None) -> Floats:
         """A row for each of `count` decisions, or for a lone one if `count` is None."""
         values = floats(losses, "A loss")
@@ -35,6 +39,10 @@ class Feedback:
         row = np.full(self.width, loss)
         self.check_range(row, "A `missing_loss`")
         return row
+
+    def detail(self, action: Floats, row: Floats) -> list[float] | None:
+        """What a log shows of a row that is wider than one number."""
+        return list(row.tolist())
 
     def check_range(self, values: Floats, what: str) -> None:
         outside = values[(values < self.low) | (values > self.high)]

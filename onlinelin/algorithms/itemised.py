@@ -1,5 +1,6 @@
 """Feedback on a path or a slate that may give a loss for each link or item."""
 
+from array import array
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -9,11 +10,12 @@ import numpy as np
 from onlinelin import checks
 from onlinelin.actions import ActionSet
 from onlinelin.actions.combinations import Combinations
+from onlinelin.actions.slates import Slates
 from onlinelin.algorithms.base import Algorithm, Problem
 from onlinelin.algorithms.feedback import Feedback
 from onlinelin.errors import InvalidInput
 from onlinelin.parts.compiled import Floats
-from onlinelin.parts.readings import FIRST_UNIT, IN_ORDER, SHARED, readings
+from onlinelin.parts.readings import FIRST_UNIT, GIVEN, IN_ORDER, SHARED, readings
 
 _PLAIN = {float, int, np.float64}
 
@@ -30,13 +32,13 @@ class Itemised(Feedback):
 
     def table(self, losses: Any, count: int | None) -> Floats:
         if count is None:
-            return np.array([self.row(losses)], np.float64)
+            losses, count = [losses], 1
         listed = losses.tolist() if isinstance(losses, np.ndarray) else losses
         if not isinstance(listed, Sequence) or isinstance(listed, str) or len(listed) != count:
             raise InvalidInput(f"Give one loss for each of {count} decisions; got {losses!r:.80}.")
-        return np.array(list(map(self.row, listed)), np.float64).reshape(count, self.width)
+        return np.frombuffer(b"".join(map(self.row, listed))).reshape(count, self.width)
 
-    def row(self, loss: Any) -> list[float]:
+    def row(self, loss: Any) -> bytes:
         actions = self.actions
         if isinstance(loss, np.ndarray):
             loss = loss.tolist()
@@ -49,7 +51,7 @@ class Itemised(Feedback):
                     f"This algorithm needs a loss for each {actions.noun}, as a mapping or a list. "
                     "Nothing was changed. For totals, use the default or CombinatorialExp3."
                 )
-            return [*total, *[0.0] * (self.width - 1)]
+            return array("d", total).tobytes().ljust(8 * self.width, b"\0")
         try:
             units = list(map(actions.spellings.__getitem__, loss))
         except KeyError:
@@ -69,12 +71,14 @@ class Itemised(Feedback):
 
     def detail(self, action: Floats, row: Floats) -> list[float] | None:
         """The loss of each part, in the action's order, if they are all known."""
+        if row[GIVEN] == 0 or (row[GIVEN] == SHARED and not isinstance(self.actions, Slates)):
+            return None  # A timeout says nothing of how long each link took.
         reader = readings(self.actions.units, self.actions.longest)
         size = reader.list_units(action)
         known = reader.match_parts(size, row) == size
         return reader.part_loss[:size].tolist() if known else None
 
-    def _parts(self, units: Sequence[float], given: Sequence[Any]) -> list[float]:
+    def _parts(self, units: Sequence[float], given: Sequence[Any]) -> bytes:
         noun, least, most = self.actions.noun, self.actions.shortest, self.actions.longest
         if not least <= len(given) <= most:
             wanted = most if least == most else f"from {least} to {most}"
@@ -83,7 +87,7 @@ class Itemised(Feedback):
                 f"losses, not {len(given)}. Nothing was changed."
             )
         values, padding = self._checked(given), [0.0] * (most - len(given))
-        return [sum(values), len(values), *units, *padding, *values, *padding]
+        return array("d", [sum(values), len(values), *units, *padding, *values, *padding]).tobytes()
 
     def _checked(self, given: Sequence[Any]) -> Sequence[float]:
         # NumPy would take several microseconds. A NaN passes `min` and `max`, but not the sum.

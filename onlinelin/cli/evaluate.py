@@ -68,7 +68,7 @@ def evaluate(
 
 
 def _defaults(log: "Log") -> dict[str, "Policy"]:
-    shown = log.actions if len(log.actions) <= MOST_ACTIONS_SHOWN else ()
+    shown = log.actions if log.kind == "arms" and len(log.actions) <= MOST_ACTIONS_SHOWN else ()
     return {"uniform": "uniform", **{f"always {name}": {name: 1.0} for name in shown}}
 
 

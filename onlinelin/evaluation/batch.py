@@ -65,6 +65,10 @@ class Batch:
     """Values, with action codes and codes into `Log.action_feature_names`."""
     parts: Ragged | None = None
     """A path or a slate as action codes in order, or a point as values."""
+    marginals: Ragged | None = None
+    """For each item of a slate, its chance of being shown, as values."""
+    part_losses: Ragged | None = None
+    """For each item of a slate, its loss, as values. A row with no entries has only a total."""
 
     def __len__(self) -> int:
         return len(self.loss)

@@ -9,6 +9,7 @@ With the importance weight w = policy's probability / logged probability, and th
 """
 
 import math
+from typing import Protocol
 
 import numpy as np
 
@@ -23,39 +24,46 @@ from onlinelin.evaluation.rules import Range
 SMALLEST_PROBABILITY = 1e-30  # Squared terms stay finite above this, with any loss and weight.
 
 
-class Tally:
-    def __init__(self, log: Log, confidence: float) -> None:
+class Predictions(Protocol):
+    """The range of what a model of the loss predicts."""
+
+    least: float
+    most: float
+
+
+class Sums:
+    def __init__(self, log: Log, confidence: float, predictions: Predictions) -> None:
         self.log, self.confidence, self.tail = log, confidence, (1 - confidence) / 2
         self.low, self.high = log.loss_range
-        columns = room_for_columns(log) if log.feature_names else 0
-        self.model = FeatureModel(log) if columns > 0 else LossModel(log)
-        self.width = len(log.actions) + max(columns, 0)  # How many numbers a row takes.
+        self._predictions = predictions
         self.loss, self.ratio = Mean(), Mean()
         self._unseen = 0.0  # The policy's summed chances of actions that the log never chose.
         self.ips, self.snips, self.direct, self.dr, self.gain = (Mean() for _ in range(5))
         self.above_best, self.below_worst = AnytimeFloor(), AnytimeFloor()
         self.lightest, self.heaviest = math.inf, 0.0
 
-    def add(self, batch: Batch, policy: Floats) -> None:
-        """`policy` is a matrix as `Target` gives it."""
-        if batch.probability.min() < SMALLEST_PROBABILITY:
-            row = batch.start + batch.probability.argmin()
-            raise InvalidInput(f"probability[{row}] is below 1e-30, too small to weight a row by.")
-        loss, weight, never_chosen = batch.loss, batch.weight, self.model.never_chosen
-        direct, predicted = self.model.predict(batch, policy)
-        ratio = batch.of_action(policy) / batch.probability
-        robust = direct + ratio * (loss - predicted)
-        if (unseen := policy[:, never_chosen[never_chosen < policy.shape[1]]]).size:
-            chances = np.broadcast_to(unseen.sum(axis=1), len(batch))
+    def count(
+        self,
+        batch: Batch,
+        ratio: Floats,
+        loss: Floats,
+        direct: Floats,
+        predicted: Floats,
+        unseen: Floats,
+    ) -> None:
+        """`loss` is what `ratio` weights. `unseen` is the chance of an action never chosen."""
+        weight, robust = batch.weight, direct + ratio * (loss - predicted)
+        if unseen.any():
+            chances = np.broadcast_to(unseen, len(batch))
             self._unseen += float(chances.sum()) if weight is None else dot(chances, weight)
 
-        self.loss.add(loss, weight)
+        self.loss.add(batch.loss, weight)
         self.ratio.add(ratio, weight)
         self.ips.add(ratio * loss, weight)
         self.snips.add(loss, ratio if weight is None else ratio * weight)
         self.direct.add(direct, weight)
         self.dr.add(robust, weight)
-        self.gain.add(robust - loss, weight)
+        self.gain.add(robust - batch.loss, weight)
         self.lightest = min(self.lightest, float(ratio.min()))
         self.heaviest = max(self.heaviest, float(ratio.max()))
 
@@ -120,7 +128,7 @@ class Tally:
 
     def _residuals(self) -> Range:
         """How far a loss can lie below and above its prediction."""
-        return self.model.most - self.low, self.high - self.model.least
+        return self._predictions.most - self.low, self.high - self._predictions.least
 
     def _weighted(self, errors: Range) -> Range:
         heaviest = max(self.heaviest, 1.0)
@@ -145,3 +153,28 @@ class Tally:
         )
         estimate = Estimate(mean.value, mean.value - below, mean.value + above)
         return estimate.within(possible or self._possible())
+
+
+class Tally(Sums):
+    """For a log of arms."""
+
+    def __init__(self, log: Log, confidence: float) -> None:
+        columns = room_for_columns(log) if log.feature_names else 0
+        self.model = FeatureModel(log) if columns > 0 else LossModel(log)
+        self.width = len(log.actions) + max(columns, 0)  # How many numbers a row takes.
+        super().__init__(log, confidence, self.model)
+
+    def add(self, batch: Batch, policy: Floats) -> None:
+        """`policy` is a matrix as `Target` gives it."""
+        check_weighable(batch)
+        never_chosen = self.model.never_chosen
+        direct, predicted = self.model.predict(batch, policy)
+        unseen = policy[:, never_chosen[never_chosen < policy.shape[1]]].sum(axis=1)
+        ratio = batch.of_action(policy) / batch.probability
+        self.count(batch, ratio, batch.loss, direct, predicted, unseen)
+
+
+def check_weighable(batch: Batch) -> None:
+    if batch.probability.min() < SMALLEST_PROBABILITY:
+        row = batch.start + batch.probability.argmin()
+        raise InvalidInput(f"probability[{row}] is below 1e-30, too small to weight a row by.")

@@ -1,11 +1,14 @@
 """Settled decisions as Polars frames, with the columns that `read_log` reads."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from onlinelin.actions import Arms
+from onlinelin.actions.paths import Paths
+from onlinelin.actions.slates import Slates
 from onlinelin.errors import InvalidInput
 from onlinelin.operations.batch import Batch, label, unit_names
 from onlinelin.operations.tickets import Indices, Tickets
@@ -24,6 +27,10 @@ def frames(batch: Batch) -> Iterator[pl.DataFrame]:
     """At least one, so an empty batch still gives the columns."""
     sets, which = batch.eligible()
     names = _names(batch)
+    if isinstance(actions := batch.setup.definition.actions, Paths):
+        _check_distinct([node for link in actions.links for node in link], "node")
+        if not actions.directed:  # A reader cannot know that a link works both ways.
+            sets = [links and [*links, *((b, a) for a, b in links if a != b)] for links in sets]
     spelled = label if names.dtype == pl.String else int
     listed = [names and list(map(spelled, names)) for names in sets]
     eligible = pl.Series(listed, dtype=pl.List(names.dtype))
@@ -55,9 +62,14 @@ def _names(batch: Batch) -> pl.Series:
     names = unit_names(batch.setup)
     if names and all(isinstance(name, int) and name < 2**63 for name in names):
         return pl.Series(names, dtype=pl.Int64)
-    if twins := {str(name) for name in names if isinstance(name, int)}.intersection(names):
-        raise InvalidInput(f"A log cannot tell the arm {min(twins)} from the arm {min(twins)!r}.")
+    _check_distinct(names, "arm")
     return pl.Series(list(map(label, names)), dtype=pl.String)
+
+
+def _check_distinct(names: list[Any], noun: str) -> None:
+    if twins := {str(name) for name in names if not isinstance(name, str)}.intersection(names):
+        twin = min(twins)
+        raise InvalidInput(f"A log cannot tell the {noun} {twin} from the {noun} {twin!r}.")
 
 
 def _times(seconds: Floats) -> pl.Series:
@@ -65,8 +77,12 @@ def _times(seconds: Floats) -> pl.Series:
 
 
 def _actions(batch: Batch, names: pl.Series) -> pl.Series:
-    if isinstance(batch.setup.definition.actions, Arms):
+    actions = batch.setup.definition.actions
+    if isinstance(actions, Arms):
         return names.gather(batch.action_words[:, 0].astype(np.intp))
+    if isinstance(actions, Slates):
+        items = batch.action_words[:, : actions.size].astype(np.intp)
+        return _lists(names.gather(items.ravel()), np.full(len(batch), actions.size))
     if isinstance(batch.actions, np.ndarray):
         return _rows(batch.actions)
     return pl.Series([list(map(str, parts)) for parts in batch.actions], dtype=pl.List(pl.String))
@@ -75,17 +91,15 @@ def _actions(batch: Batch, names: pl.Series) -> pl.Series:
 def _details(batch: Batch) -> dict[str, pl.Series]:
     """The columns that only some learners have."""
     details = {}
-    feedback = batch.setup.definition.feedback
+    actions, feedback = batch.setup.definition.actions, batch.setup.definition.feedback
     if feedback.width > 1:
-        detail = getattr(feedback, "detail", lambda action, row: row.tolist())
         rows = zip(
             batch.action_words, batch.feedback, batch.settled <= Settled.EXPIRED, strict=True
         )
-        parts = [detail(action, row) if has_loss else None for action, row, has_loss in rows]
+        parts = [feedback.detail(action, row) if known else None for action, row, known in rows]
         details["feedback"] = pl.Series(parts, dtype=pl.List(pl.Float64))
-    if len(batch) and hasattr(batch.take(np.arange(1)).actions[0], "marginals"):
-        marginals = [list(action.marginals) for action in batch.actions]
-        details["marginals"] = pl.Series(marginals, dtype=pl.List(pl.Float64))
+    if isinstance(actions, Slates):
+        details["marginals"] = _rows(batch.action_words[:, actions.size :])
     return details
 
 

@@ -80,8 +80,8 @@ class Additive(NamedTuple):
         reader, units = self.reader, self.reader.chosen_units
         size, kind = reader.list_units(ticket.action), _PART
         # Shares of a timeout would blame every link, and would not match totals that are real.
-        shares_mislead = self.has_offset or self.tallies[_TOTALS] > 0
-        found = 0 if losses[GIVEN] == SHARED and shares_mislead else reader.match_parts(size, losses)
+        misleading = losses[GIVEN] == SHARED and (self.has_offset or self.tallies[_TOTALS] > 0)
+        found = 0 if misleading else reader.match_parts(size, losses)
         if size == 0 or (found == 0 and losses[GIVEN] > 0):
             return  # None of the parts is this action's.
         if found == 0:
@@ -92,7 +92,8 @@ class Additive(NamedTuple):
             self.take_loss(some, reader.part_loss[place] if found else losses[TOTAL], kind)
         self.tallies[_ROUNDS] += 1
         if self.errors.is_warm():
-            self.drift_units(self.errors.noise_of(kind, size if kind else 1) / (size if kind else 1))
+            summed = size if kind == _WHOLE else 1
+            self.drift_units(self.errors.noise_of(kind, summed) / summed)
         self.posterior.stir_draws()
 
     def take_loss(self, units: Indices, loss: float, kind: int) -> None:

@@ -38,7 +38,7 @@ class Forecast(NamedTuple):
 
 @part
 class Belief(NamedTuple):
-    """`covariance` is kept from the first total on. If it is empty, units are taken as unrelated."""
+    """`covariance` is kept from the first total on. If it is empty, units count as unrelated."""
 
     shared: Learned
     own_mean: Learned
@@ -78,7 +78,7 @@ class Belief(NamedTuple):
         return Forecast(expected, max(variance, 0.0), lean, lean**2 * self.shared[_CENTRE_VARIANCE])
 
     def anchor_at(self, units: Indices, loss: float) -> None:
-        """Move the prior to expect this loss: the offset if it is last in `units`, or the centre."""
+        """Expect this loss, by moving the offset if it is last in `units`, or else the centre."""
         error = loss - self.forecast_sum(units).expected
         if units[-1] == len(self.own_mean) - 1:
             self.own_mean[-1] += error
@@ -151,8 +151,10 @@ class Belief(NamedTuple):
 def belief(units: int, draws: int, *, related: bool) -> Belief:
     n = units + 1
     new = Belief(
-        np.zeros(4),
-        *np.zeros((3, n)),
+        shared=np.zeros(4),
+        own_mean=np.zeros(n),
+        unmeasured=np.zeros(n),
+        variances=np.zeros(n),
         covariance=np.zeros((n, n) if related else (0, 0)),
         deviations=np.zeros((n, draws)),
         normals=_NORMALS,

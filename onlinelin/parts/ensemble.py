@@ -16,7 +16,7 @@ from onlinelin.parts.kernel import Ticket
 from onlinelin.parts.streams import Stream
 
 DRAWS = 16
-# The draws stray this share of the belief's deviation. Plain Thompson sampling, at 1, explores more.
+# Draws stray by this share of the belief's deviation. Plain Thompson sampling, at 1, explores more.
 _BOLDNESS = 0.85
 # Until it is measured, a link is thought to cost this many prior deviations more: hops seldom help.
 _HOP = 0.6

@@ -11,6 +11,7 @@ An action is the slate's items in increasing order, and then the marginal of eac
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
 from onlinelin.parts.compiled import Floats, compiled, part
 from onlinelin.parts.kernel import Ticket
@@ -75,6 +76,31 @@ class Sampford(NamedTuple):
             chance, carried = chance * (share / whole), carried + (1 - x[item])
         return min(chance, 1.0)
 
+    def slate_chance(self, x: Floats, items: NDArray[np.intp]) -> float:
+        """P(s) for items in increasing order, and the x that was tabulated."""
+        chance, carried, place = 1.0, _CERTAIN, 0
+        for j in range(len(x)):
+            taken = place < len(items) and items[place] == j
+            chance *= x[j] if taken else 1 - x[j]
+            carried += 1 - x[j] if taken else 0.0
+            place += int(taken)
+        return float(chance * carried / (_CERTAIN * self.joined[0, -1] + self.slack[0, -1]))
+
+
+def sampford(items: int, size: int) -> Sampford:
+    return Sampford(np.zeros((items + 1, size + 1)), np.zeros((items + 1, size + 1)))
+
+
+def complete_slates(
+    sampler: Sampford, weights: Floats, slates: NDArray[np.intp], chances: Floats
+) -> None:
+    """Turn each row of weights into marginals. Fill `chances`, if it has room, for the slates."""
+    for row in range(len(weights)):
+        cap(weights[row], slates.shape[1])
+        if len(chances):
+            sampler.tabulate(weights[row])
+            chances[row] = sampler.slate_chance(weights[row], slates[row])
+
 
 @part
 class SlateMenu(NamedTuple):
@@ -123,7 +149,7 @@ class SlateMenu(NamedTuple):
 
 
 def slate_menu(policy: SlatePolicy, items: int, size: int, floor: float) -> SlateMenu:
-    sampler = Sampford(np.zeros((items + 1, size + 1)), np.zeros((items + 1, size + 1)))
+    sampler = sampford(items, size)
     return SlateMenu(policy, sampler, floor, np.zeros(size + 1), np.ones(items), np.zeros(items))
 
 

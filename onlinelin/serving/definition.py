@@ -31,6 +31,7 @@ class Unset:
 
 UNSET = Unset()
 CANCELLED: Any = object()  # In place of a loss.
+_OBSERVED = np.float64(Settled.OBSERVED).tobytes()
 WAIT_ADVICE = (
     "For clicks, try wait=1800, missing_loss=0.0; for latencies, the timeout as both; "
     "missing_loss=None drops unanswered decisions."
@@ -74,10 +75,10 @@ class Definition:
         low, high = self.plain_range
         if isinstance(loss, float | int) and low <= loss <= high:
             return PLAIN_SETTLEMENT.pack(Settled.OBSERVED, loss)
-        return self.settlements(loss, None)[0]
+        return _OBSERVED + self.feedback.row(loss)
 
-    def settlements(self, losses: Any, count: int | None) -> list[bytes]:
-        """The settlement for each of `count` losses; for a lone one if `count` is None."""
+    def settlements(self, losses: Any, count: int) -> list[bytes]:
+        """The settlement for each of `count` losses."""
         return _settlements(Settled.OBSERVED, self.feedback.table(losses, count))
 
     def unanswered(self) -> bytes:

@@ -42,6 +42,9 @@ class Builder:
         arms = self._source.kind == "arms"
         loss = _floats(columns[self._source.sense])
         chance, weight, context = map(columns.get, ("probability", "weight", "context"))
+        feedback = self._ragged(columns.get("feedback"))
+        if feedback is not None and self._source.sense == "reward":
+            feedback = feedback._replace(value=0.0 - feedback.value)
         batch = Batch(
             self.rows,
             action=self._actions.encode(columns["action"]) if arms else np.empty(0, np.intp),
@@ -53,6 +56,8 @@ class Builder:
             features=self._ragged(columns.get("features")),
             action_features=self._ragged(columns.get("action_features")),
             parts=None if arms else self._ragged(columns["action"]),
+            marginals=self._ragged(columns.get("marginals")),
+            part_losses=feedback,
         )
         self._spool.append(batch)
         self.rows += len(batch)

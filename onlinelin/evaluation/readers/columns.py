@@ -21,6 +21,7 @@ SPELLINGS = {
 }
 # An export has the first two columns, and the others then go with its `features`.
 EXPORT_MARKS, EXPORT_FEATURES = {"measure", "settled"}, ("feature_names", "arm_features")
+SLATE_COLUMNS = ("marginals", "feedback")  # The first marks a log of slates.
 OPEN_BANDIT = {"item_id", "position", "click", "propensity_score"}
 
 
@@ -90,6 +91,8 @@ def find_layout(header: Sequence[str], wanted: Wanted) -> Layout:
             roles[role] = only(places, role)
     if roles.keys() >= EXPORT_MARKS | {"features"}:
         roles |= {name: place for place, name in free.items() if name in EXPORT_FEATURES}
+    if SLATE_COLUMNS[0] in free.values():
+        roles |= {name: place for place, name in free.items() if name in SLATE_COLUMNS}
 
     if "action" not in roles:
         raise InvalidInput(f"no column is clearly the action. Name it with action=. {listing}")

@@ -16,6 +16,8 @@ NOT_AN_OBJECT = "it is not a whole JSON object"
 _ITEMS: dict[str, pl.DataType] = {
     "eligible": pl.String(),
     "features": pl.Float64(),
+    "marginals": pl.Float64(),
+    "feedback": pl.Float64(),
     "feature_names": pl.String(),
     "arm_features": ARM_ROW,
 }

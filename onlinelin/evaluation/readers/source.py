@@ -24,6 +24,8 @@ class Source:
     eligible         a list of names, or null for all
     features         a list of FEATURE
     action_features  a list of ACTION_FEATURE
+    marginals        for a slate, a list with a number for each item
+    feedback         likewise, in the log's sense, or null
     left_out         why a sound row is not a decision with an outcome, or null
     problem          what the reader found wrong with the row, or null
     """

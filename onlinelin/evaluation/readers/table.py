@@ -9,12 +9,12 @@ import polars as pl
 from onlinelin.errors import InvalidInput
 from onlinelin.evaluation.log import Kind
 from onlinelin.evaluation.readers import cells
-from onlinelin.evaluation.readers.columns import EXPORT_FEATURES, Layout
+from onlinelin.evaluation.readers.columns import EXPORT_FEATURES, SLATE_COLUMNS, Layout
 from onlinelin.evaluation.readers.source import Source
 
 NUMERIC = ("probability", "loss", "reward", "weight")
-LISTS = ("action", "eligible", "features", *EXPORT_FEATURES)
-OPTIONAL = ("context", "eligible", "features", *EXPORT_FEATURES)
+LISTS = ("action", "eligible", "features", *EXPORT_FEATURES, *SLATE_COLUMNS)
+OPTIONAL = ("context", "eligible", "features", *EXPORT_FEATURES, *SLATE_COLUMNS)
 NO_OUTCOME = ["dropped", "cancelled"]
 
 
@@ -65,7 +65,8 @@ def _kind(roles: dict[str, pl.Series]) -> Kind:
     # In other people's tables, and where a table has real lists, text in brackets is just a name.
     if any(column.dtype.is_nested() for column in roles.values()):
         return "arms"
-    if "measure" in roles and cells.lists(action, pl.String).count() == action.count() > 0:
+    ours = "measure" in roles or "marginals" in roles
+    if ours and cells.lists(action, pl.String).count() == action.count() > 0:
         fractional = action.str.contains(r'^[^"]*[.eE][^"]*$').any()
         return "points" if fractional else "sequences"
     return "arms"
@@ -94,6 +95,8 @@ def _standard(frame: pl.DataFrame, layout: Layout, kind: Kind, delimited: bool) 
             action = cells.text(action).str.replace(r"^([^\[].*)$", "[$1]")
         read["action"] = cells.lists(action, pl.Float64 if kind == "points" else pl.String)
         expected["action"] = "a list"
+        for role in given.keys() & SLATE_COLUMNS:
+            read[role], expected[role] = cells.lists(given[role], pl.Float64), "a list of numbers"
     if "context" in given:
         read["context"] = names(given["context"])
     if "eligible" in given:

@@ -86,8 +86,6 @@ def test_paths_keep_their_order(export):
     log = read_log(export([["fra", "e.1", "sfo"], ["fra", 'a"ms']]))
     paths = [[log.actions[code] for code in batch.parts.action] for batch in log.batches(1)]
     assert (log.kind, paths) == ("sequences", [["fra", "e.1", "sfo"], ["fra", 'a"ms']])
-    with pytest.raises(InvalidInput, match="paths or slates"):
-        evaluate(log)
 
 
 @pytest.mark.parametrize(
