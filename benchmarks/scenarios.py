@@ -8,6 +8,7 @@ import numpy as np
 import onlinelin as ol
 
 LATENCIES = [20.0, 30.0, 35.0, 40.0, 50.0]
+BALLS = [{"d": 2}, {"d": 8}, {"d": 32}, {"d": 8, "offset": 0}, {"d": 8, "phases": 4}]
 
 
 def click_regret(seed, *, prompt, rounds=60_000, wait=5_000):
@@ -87,16 +88,18 @@ def newcomer(seed, earlier):
     return np.inf, before, ranking()
 
 
-def ball_regret(seed, algorithm=None, *, phases=1, d=8, rounds=20_000, **options):
-    """A loss of 5 + a.y + noise within 0.5, against the best point of each phase."""
-    rng = np.random.default_rng(seed)
-    learner, regret = ol.Learner(ol.Ball(d), algorithm, seed=seed, **options), 0.0
+def ball_regret(seed, algorithm=None, *, phases=1, d=8, offset=0.3, rounds=20_000):
+    """Against the best point of each phase. A loss is offset + a.y + noise, where the length of y
+    and the reach of the noise share what is left of BallFTRL's range of [-1, 1].
+    """
+    rng, reach = np.random.default_rng(seed), (1 - offset) / 2
+    learner, regret = ol.Learner(ol.Ball(d), algorithm, seed=seed), 0.0
     for y in rng.normal(size=(phases, d)):
-        y /= 2 * np.linalg.norm(y)
-        for noise in rng.uniform(-0.5, 0.5, rounds // phases):
+        y *= reach / np.linalg.norm(y)
+        for noise in rng.uniform(-reach, reach, rounds // phases):
             loss = learner.choose().action @ y
-            learner.observe(5 + loss + noise)
-            regret += loss + 0.5
+            learner.observe(offset + loss + noise)
+            regret += loss + reach
     return regret
 
 
@@ -115,13 +118,15 @@ def main():
         f"in a fresh learner, {np.median([run[0] for run in fresh]):.0f} (target: at most twice); "
         f"the old arms keep their order in {sum(run[1] == run[2] for run in old)} of {len(old)}"
     )
-    for phases in 1, 4:
-        ours = np.mean([ball_regret(seed, phases=phases) for seed in seeds])
-        published = min(
-            np.mean([ball_regret(seed, spec, phases=phases, loss_range=(4, 6)) for seed in seeds])
-            for spec in (ol.BallFTRL(), ol.BallFTRL(baseline=True))
+    for world in BALLS:
+        ours, plain, baseline = (
+            np.mean([ball_regret(seed, spec, **world) for seed in seeds])
+            for spec in (None, ol.BallFTRL(), ol.BallFTRL(baseline=True))
         )
-        print(f"The ball, {phases} optima in turn: {ours / published:.2f}x BallFTRL (target 0.5)")
+        print(
+            f"The ball, {world}: {ours / plain:.2f}x BallFTRL (target 0.5), "
+            f"{ours / baseline:.2f}x with its baseline"
+        )
 
 
 if __name__ == "__main__":

@@ -24,7 +24,8 @@ _EVEN = 0.05
 # The share of its wealth that a change detector can lose on a loss within the arm's range.
 _BET = 0.2
 # An alarm needs this much wealth for each round since the last, so false ones grow as ln(rounds).
-_ODDS = 100.0
+# At 100, up to an eighth of steady runs had one.
+_ODDS = 3_000.0
 # An alarm on an arm that had all the traffic leaves each other arm under 1 / _DOUBT losses.
 _DOUBT = 0.5
 # An arm that has changed remembers about 1 / _FADE of the time since.
@@ -103,7 +104,8 @@ class TrackedMeans(NamedTuple):
         if self.clipper.exposes_freak(loss):
             self.plays.fill(0.0)
             self.squares.fill(0.0)
-            totals[_NOISE] = 0.0
+            self.changed_at.fill(0.0)
+            totals.fill(0.0)
         loss = self.clipper.clipped(loss)
         totals[_ROUNDS] += 1
         if self.plays[arm] > 0 and totals[_NOISE] > 0:
