@@ -64,11 +64,13 @@ class Habit(NamedTuple):
     agreed: Learned
     presumed: Floats
 
-    def adopt(self, request: Request) -> None:
+    def adopts(self, request: Request) -> bool:
+        """Note an outcome's request. False if it has other columns than the agreed ones."""
         if not self.agreed[0]:
             self.agreed[0] = _NAMED if len(request.ids) else len(request.values)
         if not self.agreed[1]:
             self.agreed[1] = request.columns
+        return bool(self.agreed[1] == request.columns)
 
     def expect(self, shape: Shape) -> None:
         """Refuse a request of another form. Runs as Python."""

@@ -1,8 +1,8 @@
 """Online ridge regressions that never factorise a matrix.
 
-Each keeps the exact centred moments of its data, and takes one Gauss-Seidel sweep towards their
-solution for every point. So the penalties and the prior may change at any time, a new feature
-needs no setting up, and forgetting is a multiplication.
+Each keeps the exact centred moments of its data, and takes Gauss-Seidel sweeps towards their
+solution. So the penalties and the prior may change at any time, a new feature needs no setting up,
+and forgetting is a multiplication.
 """
 
 from typing import NamedTuple
@@ -13,7 +13,9 @@ from onlinelin.parts.compiled import Floats, Learned, part
 from onlinelin.parts.vectors import rescale
 
 # Keeps quotients finite for a feature that has never varied.
-TINY = 1e-200
+_TINY = 1e-200
+# A regression this narrow is swept for every point, and a wider one as often as costs the same.
+_CHEAP = 25
 
 
 @part
@@ -26,6 +28,7 @@ class Ridges(NamedTuple):
     products: Learned  # Of each centred feature with the centred loss.
     gram: Learned
     slopes: Learned
+    unsolved: Learned  # A sweep is due at 1.
     centred: Floats
 
     def fitted(self, model: int, point: Floats) -> float:
@@ -39,7 +42,7 @@ class Ridges(NamedTuple):
         centre, gram, total = self.centres[model], self.gram[model], 0.0
         for j in range(len(point)):
             if penalties[j] > 0:
-                total += (point[j] - centre[j]) ** 2 / (gram[j, j] + penalties[j] + TINY)
+                total += (point[j] - centre[j]) ** 2 / (gram[j, j] + penalties[j] + _TINY)
         return total
 
     def absorb(self, model: int, point: Floats, loss: float, weight: float, kept: float) -> None:
@@ -59,15 +62,22 @@ class Ridges(NamedTuple):
             for j in range(len(point)):
                 row[j] = kept * row[j] + factor * centred[j]
 
-    def sweep(self, model: int, prior: Floats, penalties: Floats) -> None:
-        """Lower the squared error plus sum of penalty (slope - prior)^2, a slope at a time."""
+    def sweep(self, model: int, prior: Floats, penalties: Floats, doubt: float) -> None:
+        """Lower the squared error plus sum of penalty (slope - prior)^2, a slope at a time.
+
+        `doubt` is the variance of the last point's forecast. A large one brings a sweep forward.
+        """
+        self.unsolved[model] += 2 * doubt + (_CHEAP / (len(penalties) + 1)) ** 2
+        if self.unsolved[model] < 1:
+            return
+        self.unsolved[model] = 0.0
         slopes = self.slopes[model]
         for i in range(len(penalties)):
             row, rest = self.gram[model, i], self.products[model, i]
             for j in range(len(penalties)):
                 rest -= row[j] * slopes[j]
             rest -= penalties[i] * (slopes[i] - prior[i])
-            slopes[i] += rest / (row[i] + penalties[i] + TINY)
+            slopes[i] += rest / (row[i] + penalties[i] + _TINY)
 
     def weaken(self, model: int, kept: float) -> None:
         self.plays[model] *= kept
@@ -77,6 +87,13 @@ class Ridges(NamedTuple):
 
 
 def ridges(models: int, width: int) -> Ridges:
-    rows = [np.zeros((models, width)) for _ in range(3)]
-    gram = np.zeros((models, width, width))
-    return Ridges(np.zeros(models), np.zeros(models), *rows[:2], gram, rows[2], np.zeros(width))
+    return Ridges(
+        plays=np.zeros(models),
+        mean_losses=np.zeros(models),
+        centres=np.zeros((models, width)),
+        products=np.zeros((models, width)),
+        gram=np.zeros((models, width, width)),
+        slopes=np.zeros((models, width)),
+        unsolved=np.zeros(models),
+        centred=np.zeros(width),
+    )

@@ -13,18 +13,21 @@ from onlinelin.serving.controls import Setup
 from onlinelin.serving.query import Query, features_section, is_named, key_section, shape_of
 from onlinelin.serving.records import Flag
 
-_NOTHING = Query()
+_NOTHING, _COUNTS = Query(), 8 * COUNTS
+# A blank of each size is kept for reuse, up to this many, with this many bytes of features.
+_MOST_KEPT, _LARGEST_KEPT = 500, 16_384
 
 
 @dataclass(slots=True)
 class Blank:
     row: Floats
     action: Any  # A view of the action in `row` that is quick to read.
+    request: memoryview  # Of the bytes of the request's three sections.
     key: bytes
 
 
 class Blanks:
-    """For one setup. A draw overwrites a blank, so one that says no more than a key is reused."""
+    """For one setup. A blank is good until the next is made: most are the same few, rewritten."""
 
     def __init__(self, setup: Setup, kernel: Kernel, flags: int) -> None:
         self._setup, self._actions = setup, setup.definition.actions
@@ -36,38 +39,46 @@ class Blanks:
         # A policy that reads a request's features has `check_request`, which runs as Python.
         self._check = getattr(getattr(kernel, "policy", kernel), "check_request", None)
         self._checked: tuple[bytes, bool] | None = None  # The shape that it passed last.
-        self._by_key: dict[str, Blank] = {}
-        self.plain = None if self._check else self.make(None)
+        self._keys: dict[str, bytes] = {"": b""}
+        self._by_size: dict[tuple[int, int, int], Blank] = {}
+        self.plain = None if self._check else self._new(self._paused, b"", b"")
 
     def make(self, asked: Query | None) -> Blank:
-        eligible, key, context, features = asked or _NOTHING
-        reusable = eligible is context is features is self._check is None
-        if reusable and key in self._by_key:
-            return self._by_key[key]
+        eligible, name, context, features = asked or _NOTHING
         closed = self._paused if eligible is None else self._closed(eligible)
-        request = closed, self._features(context, features), key_section(key) if key else b""
-        width = self._actions.width
-        row = records.blank(self._setup.epoch, self._flags, request, width, self._note_width)
-        end = row.size - self._note_width
-        blank = Blank(row, row[0, end - width : end].data, request[2])
-        if reusable and len(self._by_key) <= limits.CONTEXTS:
-            self._by_key[key] = blank
+        key, section = self._keys.get(name), b""
+        if key is None:
+            key = key_section(name)
+            if len(self._keys) <= limits.CONTEXTS:
+                self._keys[name] = key
+        if not (context is features is self._check is None):
+            section = features_section(context, features, self._actions)
+            if (shape := (section[:_COUNTS], is_named(context))) != self._checked:
+                self._admit(shape)
+        blank = self._by_size.get(sizes := (len(closed), len(section), len(key)))
+        if blank is None:
+            blank = self._new(closed, section, key)
+            if len(section) <= _LARGEST_KEPT and len(self._by_size) < _MOST_KEPT:
+                self._by_size[sizes] = blank
+        blank.request[:], blank.key = closed + section + key, key
         return blank
+
+    def _new(self, closed: bytes, features: bytes, key: bytes) -> Blank:
+        width, epoch = self._actions.width, self._setup.epoch
+        row = records.blank(epoch, self._flags, (closed, features, key), width, self._note_width)
+        end = row.size - self._note_width
+        written = row[0, records.HEADER_WORDS : end - width].view("B").data
+        return Blank(row, row[0, end - width : end].data, written, key)
 
     def _closed(self, eligible: Any) -> bytes:
         return pack_mask(self._actions.closed(self._setup.paused, eligible)).tobytes()
 
-    def _features(self, context: Any, features: Any) -> bytes:
-        section = features_section(context, features, self._actions)
-        if self._check:
-            shape = section[: 8 * COUNTS], is_named(context)
-            if shape != self._checked:
-                self._check(shape_of(*shape))
-                self._checked = shape
-        elif section:
+    def _admit(self, shape: tuple[bytes, bool]) -> None:
+        if not self._check:
             raise InvalidInput(
                 f"{type(self._setup.definition.algorithm).__name__} does not use a request's "
                 "features. Give `context` as text, for a model of its own for each value, or make "
                 "the learner with an algorithm that does, such as SquareCB()."
             )
-        return section
+        self._check(shape_of(*shape))
+        self._checked = shape

@@ -2,9 +2,8 @@
 
 import hashlib
 import struct
-from array import array
 from collections.abc import Iterable, Iterator, Mapping
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,7 +21,10 @@ Context = str | int | Mapping[str, Any] | ArrayLike
 
 _COUNTS = struct.Struct(f"<{COUNTS}d")
 _KEYS, _PLAIN = (str, int, np.integer), (float, int)
-_LOW, _HIGH = -limits.LOSS, limits.LOSS
+_LOW, _HIGH, _MOST = -limits.LOSS, limits.LOSS, limits.REQUEST_FEATURES
+_FLOAT = struct.Struct("<d").pack
+_ONE = _FLOAT(1.0)
+_PADDING = [bytes(-length % 8) for length in range(8)]
 
 
 class Query(NamedTuple):
@@ -32,23 +34,26 @@ class Query(NamedTuple):
     features: Any = None  # Of the arms, for this request alone.
 
 
+_query = partial(tuple.__new__, Query)  # Half the time of calling the class.
+
+
 def query(
     eligible: Iterable[Any] | None, context: Context | None, features: ArrayLike | None
 ) -> Query | None:
     """None for a request that says nothing."""
-    if eligible is None and context is None and features is None:
+    if eligible is context is features is None:
         return None
     if eligible is not None and isinstance(eligible, Iterator):
         eligible = list(eligible)  # A redraw reads the names again.
     if isinstance(context, _KEYS):
-        return Query(eligible, str(context), None, features)
-    return Query(eligible, "", context, features)
+        return _query((eligible, str(context), None, features))
+    return _query((eligible, "", context, features))
 
 
 def key_section(key: str) -> bytes:
     text = _text(key, "A context key")
     limits.check("bytes in a context key", len(text), limits.CONTEXT_KEY)
-    return _padded(text)
+    return text + _PADDING[len(text) % 8]
 
 
 def features_section(context: Any, features: Any, actions: ActionSet) -> bytes:
@@ -69,7 +74,8 @@ def features_section(context: Any, features: Any, actions: ActionSet) -> bytes:
     if features is not None:
         table = _arm_rows(features, actions)
         rows, (arms, columns) = table.tobytes(), table.shape
-        _check_size((len(values) + len(rows)) // 8)
+    if (size := len(values) // 8 + arms * columns) > _MOST:
+        limits.check("feature values in a request", size, _MOST)
     counts = _COUNTS.pack(len(values) // 8, len(ids) // 8, columns, arms)
     return b"".join((counts, values, ids, rows, names))
 
@@ -97,26 +103,33 @@ def feature_id(name: str) -> float:
     return float(max(int.from_bytes(digest), 1))
 
 
-@lru_cache(maxsize=65_536)
-def _packed_id(name: str) -> bytes:
-    limits.check("characters in a feature's name and category", len(name), limits.FEATURE_NAME)
-    return struct.pack("<d", feature_id(name))
+@lru_cache(maxsize=65_536, typed=True)
+def _identified(name: Any, category: str | None) -> tuple[bytes, bytes]:
+    """A feature's id and its name, as a section holds them."""
+    full = str(name) if category is None else f"{name}={category}"
+    limits.check("characters in a feature's name and category", len(full), limits.FEATURE_NAME)
+    return _FLOAT(feature_id(full)), full.encode() + b"\0"
 
 
 def _named(context: Any) -> tuple[bytes, bytes, bytes]:
     """The values, the ids and the names. A value of None is left out."""
-    _check_size(len(context))
-    names, values = [], []
+    if len(context) > _MOST:
+        limits.check("feature values in a request", len(context), _MOST)
+    values, ids, names = [], [], []
     for name, value in context.items():
         if isinstance(value, str):
-            names.append(f"{name}={value}")
-            values.append(1.0)
-        elif value is not None:
-            plain = isinstance(value, _PLAIN) and _LOW <= value <= _HIGH
-            names.append(str(name))
-            values.append(value if plain else _number(value, f"The feature {name!r:.80}"))
-    ids = b"".join(map(_packed_id, names))
-    return array("d", values).tobytes(), ids, _padded("\0".join([*names, ""]).encode())
+            packed, (id, full) = _ONE, _identified(name, value)
+        elif value is None:
+            continue
+        else:
+            if not (isinstance(value, _PLAIN) and _LOW <= value <= _HIGH):
+                value = _number(value, f"The feature {name!r:.80}")
+            packed, (id, full) = _FLOAT(value), _identified(name, None)
+        values.append(packed)
+        ids.append(id)
+        names.append(full)
+    text = b"".join(names)
+    return b"".join(values), b"".join(ids), text + _PADDING[len(text) % 8]
 
 
 def _number(value: Any, what: str) -> float:
@@ -127,16 +140,10 @@ def _numbers(given: Any, what: str) -> Floats:
     """An array of floats, which may be `given` itself."""
     ready = type(given) is np.ndarray and given.dtype.kind in "biuf"
     numbers: Floats = given.astype(float, copy=False) if ready else floats(given, what)
-    _check_size(numbers.size)
     # One quick test passes all that is usual.
     if not np.vdot(numbers, numbers) <= _HIGH and np.abs(floats(numbers, what)).max() > _HIGH:
         raise InvalidInput(f"{what} must lie within {_HIGH:g}.")
     return numbers
-
-
-def _check_size(values: int) -> None:
-    if values > limits.REQUEST_FEATURES:
-        limits.check("feature values in a request", values, limits.REQUEST_FEATURES)
 
 
 def _arm_rows(features: Any, actions: ActionSet) -> Floats:
@@ -166,7 +173,3 @@ def _text(text: str, what: str) -> bytes:
     if "\0" in text or encoded.decode() != text:
         raise InvalidInput(f"{what} cannot hold a null or a lone surrogate; got {text!r:.80}.")
     return encoded
-
-
-def _padded(text: bytes) -> bytes:
-    return text + bytes(-len(text) % 8)

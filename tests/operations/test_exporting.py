@@ -8,7 +8,6 @@ import pytest
 
 import onlinelin as ol
 from onlinelin.operations import reading
-from onlinelin.serving.query import features_section
 from tests.operations.traffic import idle, serve
 
 FORMATS = ["parquet", "jsonl", "csv", "csv.gz"]
@@ -132,12 +131,9 @@ def test_an_arm_is_eligible_only_while_it_exists(make, clock, tmp_path):
 
 @pytest.mark.parametrize("format", FORMATS)
 def test_a_request_s_features_come_back_by_name(tmp_path, format, monkeypatch):
-    # No algorithm reads all of these at once, so let one that reads none carry them.
-    monkeypatch.setattr(
-        "onlinelin.serving.blanks.Blanks._features",
-        lambda self, *given: features_section(*given, self._actions),
-    )
-    ads = local(["b", "a"])
+    # A learner takes only one form of request, so switch that check off.
+    monkeypatch.setattr("onlinelin.parts.inverse_gap.InverseGap.check_request", lambda *given: None)
+    ads = ol.Learner(["b", "a"], ol.SquareCB(), retention=10**6)
     for asked in (
         {"context": {"age": 30.0, "": 2.0, "os": "mac"}},
         {},
