@@ -74,7 +74,10 @@ def _findings(frame: pl.DataFrame, source: Source, loss_range: Range | None) -> 
             yield ~eligible.list.contains(chosen), pl.lit("the action is not among the eligible")
     for column in {"features", "action_features"} & {*frame.columns}:
         finite = pl.element().struct.field("value").is_finite()
-        yield _any_not(pl.col(column), finite), pl.lit("a feature is not a finite number")
+        first = pl.col(column).list.filter(~finite.fill_null(False)).list.first()
+        name = first.struct.field("feature").str.head(60)
+        message = "the feature '" + name + "' is not a plain, finite number"
+        yield _any_not(pl.col(column), finite), message
 
 
 def _any_not(lists: pl.Expr, test: pl.Expr) -> pl.Expr:

@@ -9,7 +9,6 @@ from onlinelin.evaluation.log import Kind
 from onlinelin.evaluation.rules import Sense
 
 FEATURE = pl.Struct({"feature": pl.String, "value": pl.Float64})
-ACTION_FEATURE = pl.Struct({"action": pl.String, "feature": pl.String, "value": pl.Float64})
 
 
 @dataclass(frozen=True)
@@ -23,7 +22,7 @@ class Source:
     weight, context
     eligible         a list of names, or null for all
     features         a list of FEATURE
-    action_features  a list of ACTION_FEATURE
+    action_features  a list of FEATURE, each with its `action` too
     marginals        for a slate, a list with a number for each item
     feedback         likewise, in the log's sense, or null
     left_out         why a sound row is not a decision with an outcome, or null
@@ -37,4 +36,4 @@ class Source:
     """What `place` counts."""
     integer_names: bool = False
     action_features: pl.DataFrame | None = None
-    """Features that are the same in every row, with the columns of ACTION_FEATURE."""
+    """Features that are the same in every row, with the columns action, feature and value."""

@@ -78,7 +78,8 @@ def _standard(frame: pl.DataFrame, layout: Layout, kind: Kind, delimited: bool) 
         for role, column in _by_role(frame, layout).items()
         if role not in OPTIONAL or column.count()
     }
-    read = cells.numbers({role: given[role] for role in NUMERIC if role in given})
+    numeric = {role: given[role] for role in NUMERIC if role in given}
+    read = cells.numbers(numeric)
     expected = dict.fromkeys(read, "a plain number, with the same decimal mark as the others")
 
     def names(column: pl.Series) -> pl.Series:
@@ -101,6 +102,8 @@ def _standard(frame: pl.DataFrame, layout: Layout, kind: Kind, delimited: bool) 
         read["context"] = names(given["context"])
     if "eligible" in given:
         read["eligible"] = cells.lists(given["eligible"], pl.String)
+        if not layout.exported:
+            read["eligible"] = read["eligible"].list.eval(pl.element().str.strip_chars())
         expected["eligible"] = "a JSON list of actions (rename the column if it is something else)"
     if "features" in given:
         values = cells.lists(given["features"], pl.Float64)
@@ -114,7 +117,8 @@ def _standard(frame: pl.DataFrame, layout: Layout, kind: Kind, delimited: bool) 
         read["action_features"] = cells.arm_features(given["arm_features"])
     if layout.features:
         read["features"] = cells.named_features(
-            {layout.header[place]: frame[str(place)] for place in layout.features}
+            {layout.header[place]: frame[str(place)] for place in layout.features},
+            cells.decimal_commas(numeric.values()),
         )
     if "settled" in given:
         settled = cells.text(given["settled"])

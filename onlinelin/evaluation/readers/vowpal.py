@@ -14,6 +14,7 @@ from onlinelin.evaluation.readers.text import Piece, pieces
 LABELLED = re.compile(r"[^|]*:")
 LABEL = r"(?:^|\s)(?<action>\d+):(?<loss>[^\s:]+):(?<probability>[^\s:]+)(?:\s|$)"
 BAD_LABEL = "it needs exactly one label of the form action:cost:probability, and then a '|'"
+STRAY_SHARED = "'shared' must be the first line of its block, after an empty one"
 
 text, head = pl.col("text"), pl.col("head")
 
@@ -115,6 +116,7 @@ def _blocks(piece: Piece, features: bool) -> pl.DataFrame:
         pl.col("action", "probability", "loss").filter(labelled).first(),
         labelled.any(),
         bad=pl.col("bad").any() | (labelled.sum() > 1),
+        stray=shared.slice(1).any(),
         eligible=pl.col("action").filter(~shared),
     )
     if features:
@@ -125,4 +127,5 @@ def _blocks(piece: Piece, features: bool) -> pl.DataFrame:
             action_features=pl.struct("action", "feature", "value").filter(~shared),
         )
         rows = rows.join(grouped, on="block", how="left", maintain_order="left")
-    return _standard(rows)
+    stray = pl.when(pl.lit(rows["stray"])).then(pl.lit(STRAY_SHARED))
+    return _standard(rows).with_columns(problem=pl.coalesce("problem", stray))

@@ -123,3 +123,23 @@ def test_named_features_may_be_numbers_or_categories(write):
     log = read_log(path, features=["age", "city"])
     assert log.feature_names == ("age", "city=Oslo", "city=Rome")
     assert next(log.batches()).features.dense(3).tolist() == [[30, 1, 0], [0, 0, 1]]
+
+
+@pytest.mark.parametrize(
+    ("chance", "age"),
+    [("0.5", "1,200"), ("0.5", "1 200.5"), ("0,5", "1.200"), ("0,5", "1.200,5"), ("0,5", "3.5")],
+)
+def test_a_feature_with_separators_is_not_taken_for_a_category(write, chance, age):
+    path = write(f"action;probability;loss;age\na;{chance};0;7\na;{chance};0;{age}\n")
+    with pytest.raises(InvalidInput, match=f"line 3: the feature 'age={age}' is not a plain"):
+        read_log(path, features=["age"])
+
+
+def test_an_address_or_a_version_is_a_category(write):
+    path = write("action,probability,loss,from\na,1,0,192.168.100.200\na,1,0,1.2.3\n")
+    assert read_log(path, features=["from"]).feature_names == ("from=192.168.100.200", "from=1.2.3")
+
+
+def test_eligible_names_are_trimmed_as_actions_are(write):
+    path = write('action;probability;loss;eligible\n a ;0.5;0;"["" a "", ""b ""]"\n')
+    assert read_log(path).actions == ("a", "b")

@@ -39,6 +39,13 @@ def test_features_are_flattened(events):
     assert batch.action_features.value.tolist() == [2, 3]
 
 
+def test_each_row_keeps_its_own_candidates_when_rows_between_are_left_out(events):
+    one, two = ({"c": {"_multi": [{}, {"size": size}]}} for size in (1, 2))
+    log = read_log(events(one, one, two | {"_skipLearn": True}, two, {"c": None}, one))
+    sizes = next(log.batches()).action_features
+    assert (sizes.owners().tolist(), sizes.value.tolist()) == ([0, 1, 2, 4], [1, 1, 2, 1])
+
+
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
@@ -48,6 +55,10 @@ def test_features_are_flattened(events):
         ({"a": [3, 1, 10**30]}, "'a' and 'p'"),
         ({"p": [0, 0.5, 0.5]}, "the probability is 0"),
         ({"_label_cost": "1"}, "_label_cost"),
+        ({"a": [], "p": []}, "'a' and 'p'"),
+        ({"_labelIndex": 10**30}, "_labelIndex"),
+        ({"c": {"age": 10**400}}, "the feature 'age'"),
+        ({"c": {"_multi": [{"size": float("nan")}]}}, "the feature 'size'"),
         ({"pdrop": 2}, "pdrop"),
         ({"_original_label_cost": -5}, "apprentice mode"),
     ],
