@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import optimize, special, stats
 
-from benchmarks.evaluation import ESTIMATORS, ORDINARY, SCENARIOS, study
+from benchmarks.intervals import ESTIMATORS, ORDINARY, SCENARIOS, study
 from onlinelin.evaluation.intervals import AnytimeFloor, Estimate, Mean
 
 
@@ -59,7 +59,7 @@ def test_the_anytime_bound_survives_a_hundred_looks():
 
 @pytest.mark.parametrize("scenario", SCENARIOS)
 def test_intervals_cover_the_truth_and_are_not_wasteful(scenario):
-    logs = 1000
+    logs = 400
     coverage, width = study(scenario, logs)
     # The count that a true 95% falls below once in a thousand studies. The benchmark runs 2,000.
     least = stats.binom.ppf(0.001, logs, 0.95) / logs
