@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Option
+from typer import Context, Option
 
 from onlinelin.cli import judging
 from onlinelin.cli.operating import Json, show
@@ -21,6 +21,7 @@ POLICY_HELP = (
 
 
 def evaluate(
+    command: Context,
     log: judging.LogFile,
     policy: Annotated[list[str] | None, Option(help=POLICY_HELP)] = None,
     action: judging.Action = None,
@@ -40,21 +41,7 @@ def evaluate(
     """Estimate what fixed policies would have scored on a log, and whether they beat it."""
     from onlinelin.evaluation import estimators
 
-    with judging.reading(
-        log,
-        confidence,
-        feature,
-        no_features,
-        action=action,
-        probability=probability,
-        loss=loss,
-        reward=reward,
-        weight=weight,
-        context=context,
-        loss_range=loss_range,
-        uniform=uniform,
-        skip_bad_rows=skip_bad_rows,
-    ) as (data, status):
+    with judging.reading(command.params) as (data, status):
         policies = dict(_policy(text, data) for text in policy) if policy else _defaults(data)
         each = 1 - (1 - confidence) / len(policies)
         results: dict[str, Evaluation] = {}

@@ -20,6 +20,11 @@ if TYPE_CHECKING:
     from onlinelin.evaluation.log import Log
     from onlinelin.evaluation.result import Evaluation
 
+# The options that go to `read_log` as they are.
+KEYWORDS = (
+    *("action", "probability", "loss", "reward", "weight", "context"),
+    *("loss_range", "uniform", "skip_bad_rows"),
+)
 # The library's errors name its keywords. Here the reader needs the options.
 OPTIONS = {
     "skip_bad_rows=True": "--skip-bad-rows",
@@ -63,14 +68,16 @@ Confidence = Annotated[
 
 
 @contextmanager
-def reading(
-    path: Path, confidence: float, feature: list[str] | None, no_features: bool, **options: Any
-) -> Iterator[tuple["Log", "Status"]]:
-    """The log, and a line of progress. Errors within the block speak of options."""
+def reading(given: Mapping[str, Any]) -> Iterator[tuple["Log", "Status"]]:
+    """The log that a command's parameters describe, and a line of progress.
+
+    Errors within the block speak of options.
+    """
     from rich.console import Console
 
     from onlinelin.evaluation.reading import read_log
 
+    confidence, feature, no_features = given["confidence"], given["feature"], given["no_features"]
     if confidence >= 1:
         raise InvalidInput(f"--confidence must be below 1, such as 0.95, not {confidence}.")
     if feature and no_features:
@@ -78,10 +85,10 @@ def reading(
     try:
         with Console(stderr=True).status("Reading") as status:
             log = read_log(
-                path,
+                given["log"],
                 features=feature or not no_features,
                 progress=lambda rows: status.update(f"Reading: {rows:,} rows"),
-                **options,
+                **{keyword: given[keyword] for keyword in KEYWORDS},
             )
             yield log, status
     except InvalidInput as error:

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Option
+from typer import Context, Option
 
 from onlinelin.cli import judging, specs
 from onlinelin.cli.operating import Json, printable, show
@@ -30,6 +30,7 @@ class Method(StrEnum):
 
 
 def replay(
+    command: Context,
     log: judging.LogFile,
     algorithm: Annotated[
         list[str] | None, Option("--algorithm", "-a", help=ALGORITHM_HELP, metavar="SPEC")
@@ -68,21 +69,7 @@ def replay(
         raise InvalidInput("--save writes one learner, so give one --algorithm.")
     if save and (save.exists() or not save.parent.is_dir()):
         raise InvalidInput(f"--save needs a new file in a directory that exists, not {save}.")
-    with judging.reading(
-        log,
-        confidence,
-        feature,
-        no_features,
-        action=action,
-        probability=probability,
-        loss=loss,
-        reward=reward,
-        weight=weight,
-        context=context,
-        loss_range=loss_range,
-        uniform=uniform,
-        skip_bad_rows=skip_bad_rows,
-    ) as (data, status):
+    with judging.reading(command.params) as (data, status):
         results: dict[str, Replay] = {}
         for text, spec in learners.items():
             stage = f"Learner {len(results) + 1} of {len(learners)}"
@@ -98,7 +85,7 @@ def replay(
                 confidence=1 - (1 - confidence) / len(learners),
                 progress=partial(_advance, status, stage, data.rows),
             )
-            results[text if spec else f"{type(result.algorithm).__name__} ({text})"] = result
+            results[text] = result
         if save:
             status.update("Saving")
             with replacing(save, PRIVATE) as file:

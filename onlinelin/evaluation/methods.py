@@ -12,6 +12,7 @@ from onlinelin.evaluation.batch import Batch, Floats
 from onlinelin.evaluation.log import Log
 from onlinelin.evaluation.shadow import Lesson, off_policy
 from onlinelin.evaluation.survey import Survey
+from onlinelin.evaluation.tally import SMALLEST_PROBABILITY
 from onlinelin.parts.menu import Policy
 from onlinelin.parts.streams import Stream
 
@@ -115,10 +116,11 @@ class Rejection(Sieve):
 
 def method_named(method: str, log: Log, survey: Survey, share: float | None, rng: Stream) -> Sieve:
     if method == "rejection":
-        share = survey.least_probability if share is None else number(share, "`share`")
-        if not 1e-30 <= share <= 1:
+        exact = max(survey.least_probability, SMALLEST_PROBABILITY)
+        share = exact if share is None else number(share, "`share`")
+        if not SMALLEST_PROBABILITY <= share <= 1:
             raise InvalidInput(f"The share of rows to accept must lie in (0, 1]; got {share:g}.")
-        return Rejection(log, rng, share, survey.least_probability)
+        return Rejection(log, rng, share, exact)
     if method != "progressive":
         raise InvalidInput(f'The method must be "progressive" or "rejection"; got {method!r:.80}.')
     if share is not None:

@@ -13,7 +13,7 @@ from onlinelin.evaluation.batch import Batch, Codes, Floats
 from onlinelin.evaluation.requests import Requests, Sections
 from onlinelin.parts.compiled import bind
 from onlinelin.parts.importance import ImportanceWeighted
-from onlinelin.parts.kernel import Ticket
+from onlinelin.parts.kernel import LossMap, Ticket
 from onlinelin.parts.least_squares import LeastSquares
 from onlinelin.parts.menu import Menu, Policy
 from onlinelin.parts.pinned import pin, unpin
@@ -39,6 +39,11 @@ def off_policy(policy: Policy, name: str) -> Lesson:
     """How to learn from an action that another policy drew."""
     if isinstance(policy, LINEAR):
         units = policy.units
+        if not isinstance(units, LossMap):
+            raise InvalidInput(
+                f"With `noise`, {name} clips each loss, so a reweighted row would mislead it. "
+                'Replay it without `noise`, or with method="rejection".'
+            )
         return Lesson(REWEIGHTED, units.origin - units.image / units.stretch)
     if policy.note_width():
         raise InvalidInput(

@@ -26,9 +26,9 @@ def run(tmp_path, monkeypatch):
 
 def test_the_table_judges_each_learner_and_says_which_question_it_answers(run):
     output = " ".join(run("-a", "default", "-a", "uniform").split())
-    assert re.search(r"as logged 0\.500 .* Adaptive \(default\) 0\.7\d+ .*? better", output)
+    assert re.search(r"as logged 0\.500 .* default 0\.7\d+ .*? better", output)
     assert re.search(r"uniform 0\.500 .*? cannot tell", output)
-    assert "Adaptive (default) answers: What mean reward would Adaptive's choices" in output
+    assert "default answers: What mean reward would Adaptive's choices" in output
     assert "A log cannot show how users or servers would have reacted" in output
 
 

@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import numba
 import numpy as np
 import pytest
 
@@ -10,6 +11,11 @@ def public_data():
     if not folder.is_dir():
         pytest.skip("the public logs are not beside this checkout")
     return folder
+
+
+@pytest.fixture
+def uncompiled(monkeypatch):
+    monkeypatch.setattr(numba.config, "DISABLE_JIT", True)
 
 
 @pytest.fixture

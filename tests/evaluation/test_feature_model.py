@@ -44,11 +44,11 @@ def test_units_offsets_and_redundant_columns_change_nothing_that_matters(linear)
 def test_features_that_do_not_matter_cost_next_to_nothing():
     rng = np.random.default_rng(0)
     columns = {
-        "action": rng.integers(20, size=2000),
-        "probability": np.full(2000, 0.05),
-        "loss": rng.normal(size=2000),
+        "action": rng.integers(10, size=1000),
+        "probability": np.full(1000, 0.1),
+        "loss": rng.normal(size=1000),
     }
-    noisy = evaluate(Log.from_arrays(**columns, features=rng.normal(size=(2000, 200))))
+    noisy = evaluate(Log.from_arrays(**columns, features=rng.normal(size=(1000, 140))))
     assert width(noisy.dr) < 1.02 * width(evaluate(Log.from_arrays(**columns)).dr)
 
 

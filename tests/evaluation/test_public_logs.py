@@ -1,6 +1,8 @@
 """Real logs from the Open Bandit Dataset and from Vowpal Wabbit's own tests."""
 
 import csv
+import json
+from pathlib import Path
 
 import pytest
 
@@ -31,6 +33,7 @@ READ = {
 }
 REFUSED = {
     "obd/bts/men/item_context.csv": "no single column is clearly the outcome",
+    "obd/random/men/item_context.csv": "no single column is clearly the outcome",
     "obd/published_ctr.csv": "no column is clearly the action",
     "vw/dsjson/cb_deferred_actions_w_activations_and_apprentice_10.json": "apprentice mode",
     "vw/dsjson/cb_simple_pdrop1.json": "no usable rows",
@@ -49,6 +52,23 @@ def test_a_public_log_gives_its_known_totals(name, public_data, rows):
 def test_a_related_file_is_refused_by_name(name, public_data):
     with pytest.raises(InvalidInput, match=REFUSED[name]):
         read_log(public_data / name)
+
+
+def test_every_other_file_is_a_licence_or_an_expected_output(public_data):
+    files = [path for folder in ("obd", "vw") for path in (public_data / folder).rglob("*")]
+    for path in filter(Path.is_file, files):
+        if path.relative_to(public_data).as_posix() not in READ | REFUSED:
+            assert path.name.startswith("LICENSE") or path.parent.name == "expected"
+            with pytest.raises(InvalidInput, match=path.name):
+                read_log(path)
+
+
+def test_dsjson_gives_the_totals_that_vowpal_wabbit_reports(public_data, rows):
+    known = json.loads((public_data / "vw/expected/metrics_time.json").read_text())
+    log = read_log(public_data / "vw/dsjson/dsjson_cb.json")
+    first = [loss for action, _, loss in rows(log) if action == 1]
+    assert len(first) == known["cb_explore_adf_greedy"]["cbea_label_first_action"]
+    assert sum(first) == known["dsjson_sum_cost_original_baseline"]
 
 
 def test_a_sampled_event_has_the_weight_that_vowpal_wabbit_gives_it(public_data):
@@ -78,12 +98,13 @@ def test_open_bandit_estimates_match_vw_estimators(policy, estimator, public_dat
     assert getattr(result, estimator).value == pytest.approx(peer.get(), abs=1e-9)
 
 
-@pytest.mark.parametrize("name", READ)
+@pytest.mark.parametrize("name", [name for name in READ if "obd/random" not in name])
 def test_a_public_log_is_replayed_with_its_features(name, public_data):
     log = read_log(public_data / name)
     result = replay(log)
     assert result.rounds == log.rows
     assert ("context features, by name" in result.given) == bool(log.feature_names)
-    assert any("action features" in part for part in result.given) == bool(log.action_feature_names)
+    described = bool(log.action_feature_names) and "zero_vals" not in name  # Always 0 says nothing.
+    assert any("action features" in part for part in result.given) == described
     # Only the news stories, whose words give their topic away, are enough for a verdict.
     assert result.verdict == ("better" if "rcv1" in name else "cannot tell")

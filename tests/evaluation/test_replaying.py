@@ -63,7 +63,11 @@ def assert_retraced(result):
         (ol.SquareCB(), None, with_arm_features),
     ],
 )
-def test_replaying_a_learner_on_its_own_log_retraces_it(algorithm, features, request_, tmp_path):
+def test_replaying_a_learner_on_its_own_log_retraces_it(
+    algorithm, features, request_, tmp_path, request
+):
+    if isinstance(algorithm, ol.Exp3IX | ol.LinearExp3):
+        request.getfixturevalue("uncompiled")
     options = {"loss_range": (0, 1), "min_probability": 0.01}
     live = ol.Learner(ol.Arms(ARMS, features), algorithm, seed=0, retention=10**7, **options)
     serve(live, request_)
@@ -91,6 +95,7 @@ def test_a_log_served_through_redis_is_retraced_and_published_again(redis_url, t
     ("algorithm", "mapped"),
     [(ol.Exp3(), lambda loss: (loss - 10) / 40), (ol.LinearExp3(), lambda loss: (loss - 30) / 20)],
 )
+@pytest.mark.usefixtures("uncompiled")
 def test_progressive_estimates_are_exactly_unbiased_under_the_logs_probabilities(algorithm, mapped):
     logging, losses = np.array([0.7, 0.2, 0.1]), 15 + POINTS @ [20, 5]
     total = np.zeros(4)
@@ -147,6 +152,7 @@ def test_rejection_on_a_skewed_log_agrees_with_running_the_learner_live():
     assert 3 * error < 0.015 < live.mean() - ol.replay(log, ol.Exp3()).estimate.value
 
 
+@pytest.mark.usefixtures("uncompiled")
 def test_rejection_feeds_the_learner_its_own_mix_of_actions(skewed):
     log = ol.Log.from_arrays(**skewed)
     result = ol.replay(log, ol.EpsilonGreedy(epsilon=1), method="rejection")
@@ -176,6 +182,7 @@ def test_the_seed_decides_which_rows_are_accepted_and_batches_do_not(skewed):
     assert first != pytest.approx(other, abs=1e-6)
 
 
+@pytest.mark.usefixtures("uncompiled")
 def test_a_log_sampled_by_its_outcomes_teaches_the_true_means(skewed):
     kept = (skewed["loss"] == 1) | (np.random.default_rng(1).random(20_000) < 0.25)
     sample = {name: column[kept] for name, column in skewed.items()}
@@ -247,6 +254,7 @@ def test_candidates_in_changing_order_are_told_apart_by_their_features(written, 
     assert result.learner.probabilities(features=[np.logical_not(good), good])[2] > 0.9
 
 
+@pytest.mark.usefixtures("uncompiled")
 def test_features_that_never_change_become_those_of_the_arms(write, monkeypatch):
     text = "\n".join(as_vowpal(["good", "bad"], action, action) for action in [0, 1] * 20)
     log = ol.read_log(write(text))
@@ -284,9 +292,16 @@ def test_a_log_with_no_clicks_claims_no_certainty():
 def test_a_learner_that_needs_the_logging_distribution_is_sent_to_rejection(skewed, monkeypatch):
     monkeypatch.setattr(shadow, "LINEAR", ())
     log = ol.Log.from_arrays(**skewed)
-    with pytest.raises(ol.InvalidInput, match='whole distribution .* method="rejection"'):
+    with pytest.raises(ol.InvalidInput, match=r'whole distribution .* method="rejection"'):
         ol.replay(log, ol.Exp3IX())
     assert ol.replay(log, ol.Exp3IX(), method="rejection").rounds > 900
+
+
+def test_a_learner_that_clips_its_losses_is_sent_to_rejection(skewed, uncompiled):
+    log, options = ol.Log.from_arrays(**skewed), {"action_features": POINTS[:3]}
+    with pytest.raises(ol.InvalidInput, match=r'clips each loss.* method="rejection"'):
+        ol.replay(log, ol.LinearExp3(noise=0.1), **options)
+    assert ol.replay(log, ol.LinearExp3(noise=0.1), method="rejection", **options).rounds > 900
 
 
 def test_a_learner_that_needs_every_loss_is_refused(skewed, monkeypatch):
