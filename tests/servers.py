@@ -121,11 +121,11 @@ def redis_cluster(directory, *options, spares=0):
 
 
 class Proxy:
-    """In front of a server. It delivers every request, and can lose or delay a script's reply."""
+    """In front of a server. It delivers every request, and can lose or slow a script's reply."""
 
     def __init__(self, server):
         self.lose = lambda: False
-        self.lost, self.delay = 0, 0.0
+        self.lost, self.delay, self.drip = 0, 0.0, 0.0  # The last is seconds for each byte.
         self._port, self._listener = server.port, socket.create_server(("127.0.0.1", 0))
         self.port = self._listener.getsockname()[1]
         self.url = f"redis://127.0.0.1:{self.port}/0"
@@ -151,6 +151,10 @@ class Proxy:
                     if self.lose():
                         self.lost += 1
                         return
+                    while self.drip and data:
+                        client.sendall(data[:1])
+                        data = data[1:]
+                        time.sleep(self.drip)
                 (far if source is client else client).sendall(data)
 
     def __enter__(self):

@@ -6,6 +6,7 @@ trip. All else (connecting, finding the primary, loading the script) can block f
 can control, so it is done in a thread that the caller may stop waiting for. Sending twice is safe.
 """
 
+import socket
 import threading
 import time
 from collections import defaultdict
@@ -24,6 +25,7 @@ from onlinelin_redis.scripts import EXCHANGE, EXCHANGE_SHA, keys_of
 # So that a server that hangs cannot use up the process's threads.
 _MOST_THREADS = 64
 _NO_REPLY = "no reply within the timeout"
+_RUN = b"EVALSHA", EXCHANGE_SHA.encode()
 
 
 def node_of(client: Any, name: str) -> Any:
@@ -33,6 +35,35 @@ def node_of(client: Any, name: str) -> Any:
     return client
 
 
+class Line:
+    """redis-py connects and logs in. Its timeouts are for each read, so the reading is ours."""
+
+    def __init__(self, node: Any, timeout: float) -> None:
+        pool = node.connection_pool
+        settings = pool.connection_kwargs | {"socket_timeout": timeout}
+        connection = pool.connection_class(**settings)
+        connection.connect()
+        self.close, self._socket = connection.disconnect, getattr(connection, "_sock", None)
+        self._reader = hiredis.Reader(redis.InvalidResponse, redis.ResponseError)
+
+    def call(self, arguments: tuple[Any, ...], deadline: float) -> Any:
+        wire, reader = self._socket, self._reader
+        if not isinstance(wire, socket.socket):
+            raise redis.ConnectionError("An imitation of Redis is reached through its client.")
+        wire.settimeout(_left(deadline))
+        wire.sendall(hiredis.pack_command(_RUN + arguments))
+        while True:
+            wire.settimeout(_left(deadline))
+            if not (received := wire.recv(65_536)):
+                raise redis.ConnectionError("The server closed the connection.")
+            reader.feed(received)
+            while (answer := reader.gets()) is not False:
+                if type(answer) is list:  # A notice that the server pushes is a subclass.
+                    return answer
+                if isinstance(answer, Exception):
+                    raise answer
+
+
 class Lines(ForkSafe):
     def __init__(self, client: Any, timeout: float) -> None:
         self._client, self._timeout = client, timeout
@@ -40,7 +71,7 @@ class Lines(ForkSafe):
         self._guard()
 
     def _forked(self) -> None:
-        self._idle: defaultdict[str, list[Any]] = defaultdict(list)
+        self._idle: defaultdict[str, list[Line]] = defaultdict(list)
         self._threads = threading.Semaphore(_MOST_THREADS)
 
     def exchange(self, name: str, arguments: tuple[Any, ...], timeout: float) -> Any:
@@ -49,7 +80,7 @@ class Lines(ForkSafe):
             return self._over(self._idle[name].pop(), name, arguments, deadline)
         except (IndexError, *FAULTS):
             pass
-        if _left(deadline) and self._threads.acquire(timeout=_left(deadline)):
+        if self._threads.acquire(timeout=_left(deadline)):
             answer: Future[Any] = Future()
             errand = answer, name, arguments, deadline
             threading.Thread(target=self._answer, args=errand, daemon=True).start()
@@ -57,15 +88,11 @@ class Lines(ForkSafe):
                 return answer.result(_left(deadline))
         raise redis.TimeoutError(_NO_REPLY)
 
-    def _over(self, line: Any, name: str, arguments: tuple[Any, ...], deadline: float) -> Any:
+    def _over(self, line: Line, name: str, arguments: tuple[Any, ...], deadline: float) -> Any:
         try:
-            command = hiredis.pack_command((b"EVALSHA", EXCHANGE_SHA, *arguments))
-            line.send_packed_command([command], check_health=False)
-            if not line.can_read(_left(deadline)):
-                raise redis.TimeoutError(_NO_REPLY)
-            answer = line.read_response()
+            answer = line.call(arguments, deadline)
         except BaseException:
-            line.disconnect()
+            line.close()
             raise
         self._idle[name].append(line)
         return answer
@@ -80,10 +107,7 @@ class Lines(ForkSafe):
 
     def _afresh(self, name: str, arguments: tuple[Any, ...], deadline: float) -> Any:
         with suppress(*FAULTS):
-            pool = node_of(self._client, name).connection_pool
-            settings = pool.connection_kwargs | {"socket_timeout": self._timeout}
-            line = pool.connection_class(**settings)
-            line.connect()
+            line = Line(node_of(self._client, name), self._timeout)
             return self._over(line, name, arguments, deadline)
         try:  # Only the client learns where a cluster has moved the learner.
             return self._client.evalsha(EXCHANGE_SHA, *arguments)
@@ -93,8 +117,10 @@ class Lines(ForkSafe):
     def close(self) -> None:
         for lines in list(self._idle.values()):
             while lines:
-                lines.pop().disconnect()
+                lines.pop().close()
 
 
 def _left(deadline: float) -> float:
-    return max(deadline - time.monotonic(), 0.0)
+    if (left := deadline - time.monotonic()) <= 0:
+        raise redis.TimeoutError(_NO_REPLY)
+    return left

@@ -11,10 +11,9 @@ from typing import TypeVar
 
 from onlinelin import checks, limits
 from onlinelin.errors import InvalidInput, StoreUnavailable
-from onlinelin.serving import records, settling
+from onlinelin.serving import outbox, records, settling
 from onlinelin.serving.decisions import Decision, Decisions, request_digest
 from onlinelin.serving.follower import Steps
-from onlinelin.serving.outbox import has_room
 from onlinelin.serving.query import Query
 from onlinelin.serving.records import KEY_BYTES, Flag
 from onlinelin.serving.store import CHUNK, Reply, Verdict
@@ -25,11 +24,14 @@ _Drawn = TypeVar("_Drawn")
 
 def choose_locally(worker: Worker) -> Decision | None:
     """The plain choice of a buffered worker, which takes no steps; None if it must `choose`."""
-    if not (worker.buffered and has_room(worker.outbox.tickets) and has_room(worker.mine)):
+    follower, unsent, mine = worker.follower, worker.outbox.tickets, worker.mine
+    waiting, capacity = follower.reply.open + len(unsent), outbox.CAPACITY
+    if len(unsent) >= capacity or len(mine) >= capacity or waiting >= limits.OPEN:
         return None
-    decision = _draw_one(worker, None)
+    decision = follower.replica.draw(None, follower.now(), worker.serial, waiting)
+    worker.serial += 1
     key = decision._ticket[:KEY_BYTES]
-    worker.outbox.tickets[key], worker.mine[key] = decision._ticket, None
+    unsent[key], mine[key] = decision._ticket, None
     return decision
 
 
@@ -143,5 +145,5 @@ def _served(worker: Worker, request: bytes) -> Decision | None:
 
 def _remember(worker: Worker, keys: Iterable[bytes]) -> None:
     worker.mine.update(dict.fromkeys(keys))
-    if not has_room(worker.mine):  # Only whether there is exactly one matters.
+    if not outbox.has_room(worker.mine):  # Only whether there is exactly one matters.
         worker.mine = dict.fromkeys(list(worker.mine)[-CHUNK:])

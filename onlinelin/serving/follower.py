@@ -12,9 +12,8 @@ from typing import Any, TypeVar
 from onlinelin.errors import HistoryChanged, NotFound, StoreUnavailable
 from onlinelin.parts.streams import Purpose, stream
 from onlinelin.serving import codec
-from onlinelin.serving.controls import Control
 from onlinelin.serving.replica import Replica
-from onlinelin.serving.store import CONTROL, NOWHERE, Reply, Request, Verdict, entries
+from onlinelin.serving.store import NOWHERE, Reply, Request, Verdict, entries
 
 _Result = TypeVar("_Result")
 # Protocol logic does no I/O. It yields a request, and its driver sends back the store's reply or
@@ -93,11 +92,7 @@ class Follower:
         if replaced or skip < 0:
             self._load(reply.snapshot)
         for entry in entries(reply.log, max(skip, 0)):
-            if entry.kind == CONTROL:
-                kind, fields, _ = codec.unpack(entry.body)
-                self.replica.apply(Control.kinds[kind](**fields))
-            else:
-                self.replica.settle(entry.body, entry)
+            self.replica.follow(entry)
         self._cursor, self.reply = reply.cursor, reply
         self._loads += replaced
         if before:

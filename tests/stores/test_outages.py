@@ -118,6 +118,15 @@ def test_choose_does_not_outwait_its_timeout_for_a_client_that_would(server, con
         assert ads.choose().stale
 
 
+def test_choose_does_not_wait_for_a_reply_that_only_drips_in(server, connect):
+    make(server.url)
+    with Proxy(server) as proxy:
+        ads = eventually(lambda: connect(proxy.url, timeout=0.3), ignoring=ol.StoreUnavailable)
+        retried(ads.flush)
+        proxy.drip = 0.02  # No one read times out, and the whole reply takes seconds.
+        assert ads.choose().stale
+
+
 def test_the_exchanges_of_one_choice_share_one_timeout(connect):
     class Slow(MemoryStore):
         def exchange(self, name, request):
