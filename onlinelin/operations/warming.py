@@ -11,7 +11,7 @@ from onlinelin.serving.controls import Setup
 from onlinelin.serving.definition import Definition, define
 
 _NAMES, _POINTS = ["a", "b", "c"], [[1.0, 0.0], [0.0, 1.0], [-1.0, -1.0]]
-# Small values for what action sets and algorithms require, by the name of the parameter.
+# Small values for what action sets take and algorithms require, by the name of the parameter.
 _TINY: dict[str, Any] = {
     "names": _NAMES,
     "items": _NAMES,
@@ -51,7 +51,7 @@ def _tiny_sets() -> Iterator[ActionSet]:
         parameters = inspect.signature(kind).parameters.values()
         required = {each.name for each in parameters if each.default is each.empty}
         if required <= _TINY.keys():
-            yield kind(**{name: _TINY[name] for name in required})
+            yield kind(**{each.name: _TINY[each.name] for each in parameters if each.name in _TINY})
     yield Arms(_NAMES, _POINTS)
 
 
