@@ -1,13 +1,18 @@
 PYTHON ?= python3
 BIN := .venv/bin
+FAULTS := processes outages asyncio rules state_machine
 
-.PHONY: demo test lint
+.PHONY: demo test faults lint
 
 demo: .venv/base
 	$(BIN)/onlinelin demo
 
 test: .venv/test
 	$(BIN)/pytest -n auto
+
+# The fault tests at full length: 100 killed workers, 30 killed servers, thousands of lost replies.
+faults: .venv/test
+	ONLINELIN_LONG_TESTS=1 $(BIN)/pytest $(FAULTS:%=tests/stores/test_%.py)
 
 lint: .venv/test .venv/lint
 	$(BIN)/ruff check .

@@ -84,7 +84,7 @@ def test_cancelled_calls_that_are_retried_count_once(lasting_url):
 def test_a_cancelled_choice_that_was_recorded_never_counts_as_a_miss(server):
     async def main():
         async with ol.connect_async(proxy.url, "ads", timeout=PATIENT) as ads:
-            proxy.delay = 5
+            proxy.delay = 2
             task = asyncio.create_task(ads.choose())
             while not server.client.exists("onlinelin:{ads}:ledger"):
                 await asyncio.sleep(0.01)

@@ -140,6 +140,12 @@ def test_a_buffered_handle_sends_and_catches_up_without_being_called(url, connec
     eventually(lambda: counts(other) == (1, 1, 0))
     other.add_arm("pink")
     eventually(lambda: "pink" in buffered.actions.names)
+    for arm in "red", "green":
+        before = other.probabilities()
+        other.observe(1.0, other.choose([arm]))
+        assert other.probabilities() != before
+        # `rescue` does not ask the store, so it shows what the sender has brought back.
+        eventually(lambda: model(ol.Learner.from_bytes(buffered.rescue())) == model(other))
 
 
 def test_timed_observes_a_duration_or_a_failure(url, connect):

@@ -136,3 +136,34 @@ def test_outcomes_whose_history_is_replaced_midway_are_safe_to_send_again(store,
         ads.observe_many([0.5] * n, batch)
     assert ads.observe_many([0.5] * n, batch) == ["applied"] * n
     eventually(lambda: counts(ads) == (n, n, 0))
+
+
+def test_a_buffered_outcome_counts_once_across_a_restore(url, connect):
+    make(url)
+    ads = connect(url, flush_every=3600)
+    queued, later = ads.choose_many(2)
+    backup = ads.to_bytes()
+    lost = ads.choose()
+    ads.flush()
+    assert ads.observe(1.0, queued) == "queued"
+    ol.restore(url, "ads", backup, replace=True).close()
+    assert [ads.observe(0.5, later.id), ads.observe(1.0, lost)] == ["queued", "queued"]
+    expected = ol.Learner.from_bytes(backup)
+    expected.observe_many([1.0, 0.5], [queued.id, later.id])
+    assert (counts(ads), ads.status().history_changes) == ((2, 2, 0), 1)
+    assert model(ads) == model(connect(url)) == model(expected)
+
+
+def test_an_old_decision_never_trains_an_arm_that_took_its_number_after_a_restore(url, connect):
+    make(url)
+    buffered = connect(url, flush_every=3600)
+    backup = buffered.to_bytes()
+    buffered.add_arm("lost")
+    recorded, unsent = connect(url).choose(["lost"]), buffered.choose(["lost"])
+    ol.restore(url, "ads", backup, replace=True).close()
+    other = connect(url)
+    other.add_arm("innocent")
+    untrained = model(other)
+    assert other.observe_many([1.0, 1.0], [recorded.id, unsent.id]) == ["queued", "queued"]
+    assert (counts(buffered), buffered.status().unrecorded) == ((0, 0, 0), 1)
+    assert model(other) == model(buffered) == untrained

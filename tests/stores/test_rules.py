@@ -33,9 +33,8 @@ class ClockedRedis(RedisStore):
 class Caller:
     def __init__(self, store, clock):
         self.store, self.clock, self.serial = store, clock, 0
-        store.create(
-            "x", Founding(b"history1", b"model", 0, WAIT, b"<missed>", 10**6), replace=True
-        )
+        store.delete("x")
+        store.create("x", Founding(b"history1", b"model", 0, WAIT, b"<missed>", 10**6))
         self.cursor = store.exchange("x", Request(NOWHERE)).cursor
 
     def ticket(self, age=0.0):

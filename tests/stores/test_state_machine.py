@@ -5,7 +5,7 @@ from collections import Counter
 from itertools import count
 
 import pytest
-from hypothesis import settings
+from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
     Bundle,
@@ -18,7 +18,7 @@ from hypothesis.stateful import (
 import onlinelin as ol
 from tests.stores.drivers import ARMS, LONG, make, model
 
-BUFFERED = 2
+BUFFERED, RATE = 2, 0.03
 workers, direct = st.integers(0, 2), st.integers(0, 1)
 
 
@@ -28,7 +28,11 @@ class Expected:
     def __init__(self):
         self.open, self.parked, self.settled = {}, {}, set()
         self.counts, self.paused = Counter(), set()
-        self.estimates = dict.fromkeys(ARMS, 0.0)
+        self.estimates, self.closed = dict.fromkeys(ARMS, 0.0), {}
+
+    def drawn(self, decision, paused):
+        assert decision.action not in paused
+        self.closed[decision.id] = set(paused)
 
     def record(self, decision):
         self.open[decision.id] = decision
@@ -46,12 +50,13 @@ class Expected:
         self.settled.add(id)
         self.counts["cancelled" if loss is None else "observed"] += 1
         self.estimates[decision.action] += (loss or 0) / decision.probability
+        for arm in self.closed[id]:  # It fares as the learner did.
+            self.estimates[arm] += loss or 0
         return "applied"
 
     def probabilities(self):
-        rate = math.sqrt(2 * math.log(3) / (1_000 * 3))
         weights = {
-            a: (a not in self.paused) * math.exp(-rate * s) for a, s in self.estimates.items()
+            a: (a not in self.paused) * math.exp(-RATE * s) for a, s in self.estimates.items()
         }
         return {arm: weight / sum(weights.values()) for arm, weight in weights.items()}
 
@@ -65,9 +70,14 @@ def test_a_store_agrees_with_a_model_of_it(url, connect):
         def __init__(self):
             super().__init__()
             self.name = next(names)
-            make(url, self.name, algorithm=ol.Exp3(horizon=1_000))
+            make(url, self.name, algorithm=ol.FTRL(potential=ol.Negentropy(), learning_rate=RATE))
             self.handles = [connect(url, self.name, flush_every=f) for f in (None, None, 3600)]
             self.expected, self.unsent, self.queued, self.requests = Expected(), [], {}, {}
+            self.buffer_knows = set()  # The paused arms, as of its last exchange.
+
+        def exchanged(self, worker):
+            if worker == BUFFERED:
+                self.buffer_knows = set(self.expected.paused)
 
         @rule(target=ids, worker=workers, n=st.integers(1, 3))
         def choose(self, worker, n):
@@ -75,14 +85,17 @@ def test_a_store_agrees_with_a_model_of_it(url, connect):
             decisions = [handle.choose()] if n == 1 else list(handle.choose_many(n))
             for decision in decisions:
                 assert decision.stale == (worker == BUFFERED)
-                assert decision.stale or decision.action not in self.expected.paused
+                paused = self.buffer_knows if decision.stale else self.expected.paused
+                self.expected.drawn(decision, paused)
                 (self.unsent.append if decision.stale else self.expected.record)(decision)
             return multiple(*(decision.id for decision in decisions))
 
         @rule(target=ids, worker=workers, key=st.integers(0, 2))
         def choose_for_a_request(self, worker, key):
             decision = self.handles[worker].choose(key=key)
+            self.exchanged(worker)
             if key not in self.requests:
+                self.expected.drawn(decision, self.expected.paused)
                 self.expected.record(decision)
             assert self.requests.setdefault(key, decision.id) == decision.id
             return decision.id
@@ -106,6 +119,7 @@ def test_a_store_agrees_with_a_model_of_it(url, connect):
         def invent_an_id(self, worker):
             assert self.handles[worker].observe(0.5, "d" + "A" * 32) == "unknown"
             self.expected.counts["unknown"] += 1
+            self.exchanged(worker)
 
         @rule(worker=direct, arm=st.sampled_from(ARMS[:2]))
         def pause_or_resume(self, worker, arm):
@@ -127,6 +141,7 @@ def test_a_store_agrees_with_a_model_of_it(url, connect):
             self.flushed()
 
         def flushed(self):
+            self.exchanged(BUFFERED)
             for decision in self.unsent:
                 self.expected.record(decision)
             for id, loss in self.queued.items():
@@ -149,5 +164,8 @@ def test_a_store_agrees_with_a_model_of_it(url, connect):
             for handle in self.handles:
                 handle.close()
 
-    options = settings(max_examples=200 if LONG else 8, stateful_step_count=30)
+    # Shared handles cannot be seeded, so a failure would not shrink.
+    options = settings(
+        max_examples=200 if LONG else 8, stateful_step_count=30, phases=[Phase.generate]
+    )
     run_state_machine_as_test(Machine, settings=options)
