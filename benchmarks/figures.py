@@ -1,4 +1,4 @@
-"""Draws docs/figures/, and prints the numbers in docs/theory.md. Name figures to draw only those."""
+"""Draws docs/figures/ and prints the numbers in docs/theory.md. Arguments pick figures."""
 
 import sys
 from functools import partial
@@ -11,7 +11,7 @@ import onlinelin as ol
 from onlinelin.environments import Bernoulli, Linear, Switching, Table, WatchingAdversary
 
 FOLDER = Path(__file__).parents[1] / "docs/figures"
-HORIZONS = [1_000, 3_000, 10_000, 30_000, 100_000, 300_000]
+HORIZONS = [1_000, 3_000, 10_000, 30_000, 100_000]
 # On any one problem a learner can be lucky or slow. The theorems are about the worst one.
 GAPS = 0.48 / 2.0 ** np.arange(7)
 
@@ -65,7 +65,7 @@ def slopes(left, right):
 
 
 def dimensions(axes):
-    sizes, rounds = [4, 8, 16, 32, 64], 100_000
+    sizes, rounds = [4, 8, 16, 32], 50_000
     for name, noise in ("Parameter noise", "parameter_noise"), ("Additive noise", "noise"):
         best = []
         for d in sizes:

@@ -3,6 +3,7 @@
 import argparse
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from itertools import product
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from onlinelin.simulation.judging import Trace, judge
 MEANS = np.linspace(0.4, 0.6, 10)
 ROUNDS = 20_000
 LOOKS = 100
+CLICK_RATES = [0.05, 0.075, 0.1, 0.125, 0.15]
 
 
 def peer_loop(make):
@@ -44,22 +46,22 @@ def speed():
     print(f"five potentials x 20 seeds x 100,000 rounds: {taken:.1f} s  (target about 10 s)")
 
 
-def live_run(algorithm, rates, size, rng, users):
-    """A real learner's losses. With `users`, its visits are by that many, who differ in appetite."""
-    learner = ol.Learner(range(len(rates)), algorithm, loss_range=(-1, 0), seed=rng.integers(2**62))
+def live_run(algorithm, size, rng, users):
+    """A real learner's losses. With `users`, that many keep returning, and differ in appetite."""
+    learner = ol.Learner(range(5), algorithm, loss_range=(-1, 0), seed=rng.integers(2**62))
     appetite = rng.choice(rng.uniform(0, 2, users), size) if users else np.ones(size)
     losses = []
     for luck in (rng.random(size) / appetite).tolist():
-        losses.append(-float(luck < rates[learner.choose().action]))
+        losses.append(-float(luck < CLICK_RATES[learner.choose().action]))
         learner.observe(losses[-1])
     return Trace(np.sort(rng.random(size)), np.array(losses), np.zeros((size, 0)))
 
 
-def first_winner(algorithms, rates, replicas, traffic, rng, users=0):
+def first_winner(algorithms, replicas, traffic, rng, users=0):
     """The first winner that any look names, and the decisions made by then."""
     runs = 2 * replicas
     variants = {
-        name: [live_run(spec, rates, traffic // runs, rng, users // runs) for _ in range(replicas)]
+        name: [live_run(spec, traffic // runs, rng, users // runs) for _ in range(replicas)]
         for name, spec in zip("ab", algorithms, strict=True)
     }
     for now in np.arange(1, LOOKS + 1) / LOOKS:
@@ -69,28 +71,36 @@ def first_winner(algorithms, rates, replicas, traffic, rng, users=0):
     return None, np.inf
 
 
-def experiments(trials):
-    rng, rates = np.random.default_rng(0), np.linspace(0.05, 0.15, 5).tolist()
-    print(f"False winners between identical learners: {trials} trials of {LOOKS} looks (target 5%)")
-    for name, spec, users in ("default", None, 0), ("Exp3", ol.Exp3(), 0), ("default", None, 200):
-        for replicas in 1, 5:
-            ends = [
-                first_winner([spec] * 2, rates, replicas, 20_000, rng, users) for _ in range(trials)
-            ]
-            false = sum(winner is not None for winner, _ in ends)
-            visitors = f"{users} users" if users else "new users"
-            print(f"  {name:8} {visitors:10} replicas={replicas}: {false / trials:.1%}", flush=True)
-    print(f"The default against uniform play: {trials // 10} trials")
-    for replicas in 1, 5:
-        pair = [None, ol.Uniform()]
-        ends = [first_winner(pair, rates, replicas, 100_000, rng) for _ in range(trials // 10)]
+def false_winners(trials):
+    rng = np.random.default_rng(0)
+    print(f"False winners between two default learners: {trials} trials, {LOOKS} looks (target 5%)")
+    for users, replicas in product([0, 200], [1, 5]):
+        ends = [first_winner([None] * 2, replicas, 10_000, rng, users) for _ in range(trials)]
+        false = sum(winner is not None for winner, _ in ends)
+        print(f"  {users or 'new'} users, replicas={replicas}: {false} of {trials}", flush=True)
+
+
+def real_gaps(trials):
+    rng = np.random.default_rng(0)
+    print(f"Decisions until a real gap is found: {trials} trials, {LOOKS} looks")
+    pairs = {
+        "15% of clicks against 10%": ([ol.Fixed({4: 1}), ol.Fixed({2: 1})], 20_000),
+        "12.5% against 10%": ([ol.Fixed({3: 1}), ol.Fixed({2: 1})], 80_000),
+        "the default against uniform": ([None, ol.Uniform()], 80_000),
+    }
+    for (name, (pair, traffic)), replicas in product(pairs.items(), [1, 5]):
+        ends = [first_winner(pair, replicas, traffic, rng) for _ in range(trials)]
         found = sum(winner == "a" for winner, _ in ends)
         median, most = np.quantile([made for _, made in ends], [0.5, 0.9], method="higher")
-        print(f"  replicas={replicas}: found {found}; median {median:,.0f}, 90% by {most:,.0f}")
+        result = f"{found} found in {traffic:,}; half by {median:,.0f}, 90% by {most:,.0f}"
+        print(f"  {name}, replicas={replicas}: {result}", flush=True)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--experiments", type=int, nargs="?", const=400, metavar="TRIALS")
-    trials = parser.parse_args().experiments
-    experiments(trials) if trials else speed()
+    parser.add_argument("--experiments", action="store_true")
+    if parser.parse_args().experiments:
+        false_winners(400)
+        real_gaps(20)
+    else:
+        speed()

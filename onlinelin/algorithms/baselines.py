@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from onlinelin.actions import ActionSet, Arms, Ball
-from onlinelin.algorithms.base import Algorithm, Derived, Problem, Range
+from onlinelin.algorithms.base import UNIT, Algorithm, Derived, Problem, Range
 from onlinelin.algorithms.shares import Shares, distribution
 from onlinelin.errors import InvalidState
 from onlinelin.parts.ball import AxisSampler
@@ -16,8 +16,6 @@ from onlinelin.parts.menu import menu
 from onlinelin.parts.placed import Placed
 from onlinelin.parts.potentials import BallBarrier
 from onlinelin.parts.rates import rate
-
-_UNIT = (0.0, 1.0)
 
 
 class Uniform(Algorithm):
@@ -31,7 +29,7 @@ class Uniform(Algorithm):
     def build(self, problem: Problem) -> Kernel:
         if isinstance(ball := problem.actions, Ball):
             estimates, scores, centroid = np.zeros((3, ball.dimension))
-            still = rate(0, per_round=1), loss_map(_UNIT, _UNIT), 0.0, False
+            still = rate(0, per_round=1), loss_map(UNIT, UNIT), 0.0, False
             sampler = AxisSampler(BallBarrier(), *still, estimates, np.zeros(2), scores, centroid)
             return Placed(sampler, ball.center, ball.radius)
         k = self._require(problem.actions, Arms).units
@@ -51,7 +49,7 @@ class Fixed(Algorithm):
     shares: Shares
 
     def __init__(self, shares: object = None, **options: object) -> None:
-        super().__init__(shares=shares, **options)
+        super().__init__(**options | {"shares": shares})
 
     def derive(self, actions: ActionSet, earlier: Derived) -> Derived:
         if earlier:
@@ -98,9 +96,9 @@ class Thompson(Algorithm):
     needs_order = True
 
     def assumed_range(self) -> Range:
-        return _UNIT
+        return UNIT
 
     def build(self, problem: Problem) -> Kernel:
         k = self._require(problem.actions, Arms).units
-        policy = BetaPosterior(loss_map(problem.loss_range or _UNIT, _UNIT), *np.zeros((5, k)))
+        policy = BetaPosterior(loss_map(problem.loss_range or UNIT, UNIT), *np.zeros((5, k)))
         return menu(policy, k, problem.min_probability)

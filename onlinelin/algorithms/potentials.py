@@ -120,7 +120,7 @@ class Negentropy(Potential):
         return parts.Negentropy()
 
     def values(self, weights: Floats) -> Floats:
-        return np.multiply(weights, np.log(weights) - 1)
+        return np.asarray(weights * (np.log(weights) - 1))
 
     def spread(self, k: int, rounds: int) -> float:
         return log(k)

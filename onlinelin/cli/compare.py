@@ -25,7 +25,7 @@ ENVIRONMENT_HELP = (
 )
 ALGORITHM_HELP = (
     f"{specs.ALGORITHM_HELP} May be repeated. Braces sweep: 'EpsilonGreedy(epsilon={{0.01,0.1}})'. "
-    "Without it: five potentials on arms, and ball FTRL beside uniform play on a ball."
+    "Without it: five potentials on arms, and on other sets the algorithms that fit them."
 )
 POTENTIALS = {
     "negentropy": "FTRL(potential=Negentropy)",
@@ -35,6 +35,12 @@ POTENTIALS = {
     "quadratic": "FTRL(potential=Quadratic)",
 }
 MOST_SWEPT = 1_000
+_CONTENDERS = {
+    "Ball": ["default", "BallFTRL", "Uniform"],
+    "Box": ["ContinuousExp", "FTRL"],
+    "Corners": ["LinearExp3"],
+    "Polytope": ["CoverExp3", "FTRL"],
+}
 
 
 def compare(
@@ -93,8 +99,7 @@ def compare(
 
 
 def _environment(text: str) -> "Environment":
-    from onlinelin import environments
-    from onlinelin.actions import Arms, Ball
+    from onlinelin import Arms, Ball, Box, Corners, Polytope, environments
     from onlinelin.environments import presets
 
     if text.lower().endswith(".csv"):
@@ -102,18 +107,15 @@ def _environment(text: str) -> "Environment":
     kinds = {name: getattr(environments, name) for name in environments.__all__}
     del kinds["Environment"], kinds["Noise"]
     kinds |= {make.__name__: make for make in (presets.steady, presets.ads, presets.routing)}
-    world: Environment = specs.parse(
-        text, kinds, {**specs.options(), **kinds, "Arms": Arms, "Ball": Ball}
-    )
+    sets = {kind.__name__: kind for kind in (Arms, Ball, Box, Corners, Polytope)}
+    world: Environment = specs.parse(text, kinds, {**specs.options(), **kinds, **sets})
     return world
 
 
 def _algorithms(texts: list[str] | None, world: "Environment") -> dict[str, "Algorithm | None"]:
-    if texts:
-        swept = [each for text in texts for each in islice(_swept(text), MOST_SWEPT + 1)]
-        limits.check("algorithms", len(swept), MOST_SWEPT)
-    else:
-        swept = [] if world.actions.numbers else ["BallFTRL", "Uniform"]
+    texts = texts or _CONTENDERS.get(type(world.actions).__name__, [])
+    swept = [each for text in texts for each in islice(_swept(text), MOST_SWEPT + 1)]
+    limits.check("algorithms", len(swept), MOST_SWEPT)
     named = {text: text for text in swept} or POTENTIALS
     return {name: specs.parse_algorithm(text) for name, text in named.items()}
 

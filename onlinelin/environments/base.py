@@ -1,6 +1,6 @@
 """An environment describes a world, and starts a fresh one for each run.
 
-A world states each round's expected losses as a vector: an entry for each arm, or on a ball the
+A world states each round's expected losses as a vector: an entry for each arm, or on points the
 y of the loss <action, y>. Noise is added afterwards, so regret is measured without it.
 """
 
@@ -32,7 +32,7 @@ class World(Protocol):
         """
 
     def react(self, action: Floats) -> None:
-        """See what the learner did: `[arm number]`, or the point on a ball."""
+        """See what the learner did: `[arm number]`, or the point."""
 
 
 class Delay(NamedTuple):

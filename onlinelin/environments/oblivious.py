@@ -92,7 +92,7 @@ class Bernoulli(Switching):
 
 
 class Table(_Scripted):
-    """Exactly these losses: a row for `every` rounds, in a cycle. On a ball, a row is a vector y.
+    """Exactly these losses: a row for `every` rounds, in a cycle. On points, a row is a vector y.
 
     `losses` may be the path of a CSV file whose first line names the arms.
     """
@@ -114,7 +114,7 @@ class Table(_Scripted):
 
 
 class Linear(_Scripted):
-    """The loss is the product of `parameter` with an arm's features, or with a point of a ball.
+    """The loss is the product of `parameter` with an arm's features, or with the point played.
 
     Args:
         parameter: A vector; or several, which take turns for `every` rounds each.

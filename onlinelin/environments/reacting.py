@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from onlinelin.actions import Arms, Ball
+from onlinelin.actions import Arms
+from onlinelin.actions.points import Points
 from onlinelin.checks import count
 from onlinelin.environments.base import Environment, World, within
 from onlinelin.environments.geometry import Geometry, geometry_of
@@ -103,7 +104,7 @@ class RememberingAdversary(WatchingAdversary):
 class Congestion(Environment):
     """An arm's loss is `base` plus `slope` times its share of about the last `memory` rounds.
 
-    On a ball, the loss is <action, base + slope * the recent mean action>. `noise` adds a uniform
+    On points, the loss is <action, base + slope * the recent mean action>. `noise` adds a uniform
     number within that distance of 0.
     """
 
@@ -122,8 +123,8 @@ class Congestion(Environment):
         self.actions = action_set(actions, len(self.base))
         self.noise = Noise(additive=(noise := within(noise, "`noise`", 0)))
         rows, shock = np.array([self.base, self.base + slope]), 0.0
-        if isinstance(ball := self.actions, Ball):
-            rows, shock = rows[:1], slope * (float(np.linalg.norm(ball.center)) + ball.radius)
+        if isinstance(body := self.actions, Points):
+            rows, shock = rows[:1], slope * (float(np.linalg.norm(body.center)) + body.radius)
         low, high = geometry_of(self.actions)[0].cost_range(rows, shock)
         self.loss_range = usual_range(low - noise, high + noise)
 

@@ -44,7 +44,8 @@ def kiefer_wolfowitz(coordinates: Floats) -> Floats:
     design = np.full(arms, 1 / arms)
     arguments = moments(coordinates), design, np.zeros(arms), TOLERANCE
     bind(improve, *arguments, nogil=True)(*arguments)
-    return design / float(design.sum())
+    design /= design.sum()
+    return design
 
 
 def certify(coordinates: Floats, design: Floats) -> float:

@@ -34,7 +34,7 @@ class Run:
         measure: Which of the three can be trusted in this environment.
         marks: Up to 100 numbers of rounds, the last being the whole run.
         curves: Each of the three measures at each mark.
-        shares: Each arm's share of the rounds up to each mark from the one before; on a ball,
+        shares: Each arm's share of the rounds up to each mark from the one before; on points,
             the mean action. Past 200 arms there is one row, for the whole run.
     """
 

@@ -249,7 +249,7 @@ def test_probes_estimate_the_loss_without_bias_whatever_the_offset(actions):
 
 
 def test_with_full_feedback_a_paused_arm_fares_as_the_learner_and_none_can_be_added():
-    learner = ol.Learner("a b".split(), ol.FTRL(feedback="full", learning_rate=1))
+    learner = ol.Learner(["a", "b"], ol.FTRL(feedback="full", learning_rate=1))
     learner.pause("b")
     learner.observe([0.3, 1.0], learner.choose())
     learner.resume("b")

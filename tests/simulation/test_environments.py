@@ -63,10 +63,20 @@ def test_misspecification_is_a_fixed_error_on_each_arm():
     assert errors[:3] == pytest.approx(errors[3:])
 
 
-def test_regret_on_a_ball_is_against_its_best_point(uncompiled):
-    world = worlds.Linear(ol.Ball(2, center=[1, 0], radius=2), [0.3, 0.4])
-    run = ol.simulate(world, ol.Uniform(), rounds=10, seed=0)
-    assert run.total_loss - run.regret == pytest.approx(10 * (0.3 - 2 * 0.5))
+@pytest.mark.parametrize(
+    ("actions", "least", "reach"),
+    [
+        (ol.Ball(2, center=[1, 0], radius=2), -7, 13),
+        (ol.Box(low=[1, -2], high=[2, 1]), -5, 10),
+        (ol.Corners(2, low=0, high=1), 0, 7),
+        (ol.Polytope([[1, 0], [0, 1], [-1, 0.5]]), -1, 4),
+    ],
+)
+def test_regret_on_points_is_against_the_best_of_them(uncompiled, actions, least, reach):
+    world = worlds.Linear(actions, [3, 4])
+    run = ol.simulate(world, rounds=10, seed=0)
+    assert run.total_loss - run.regret == pytest.approx(10 * least)
+    assert world.loss_range == pytest.approx((-reach, reach))
 
 
 def test_the_remembering_adversary_answers_past_actions_only():
