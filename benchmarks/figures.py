@@ -73,7 +73,6 @@ def dimensions(axes):
             rates = 2.0 ** np.arange(-3, 3) / np.sqrt(d * rounds) * 4
             specs = [ol.FTRL(learning_rate=rate) for rate in rates]
             worst = [max(mean_regret(w, spec, rounds, 4) for w in worlds) for spec in specs]
-            print(d, np.round(worst))
             best.append(min(worst))
         power_law(axes, name, sizes, best)
     axes.set(xlabel="Dimension", ylabel="Worst mean regret, at the best rate")
@@ -128,5 +127,5 @@ if __name__ == "__main__":
     style = {"font.size": 9, "axes.spines.top": False, "axes.spines.right": False}
     pyplot.rcParams.update(style | {"svg.fonttype": "none", "svg.hashsalt": "onlinelin"})
     for figure in slopes, dimensions, leader, potentials, both_worlds:
-        if figure.__name__ in (sys.argv[1:] or [figure.__name__]):
+        if figure.__name__ in sys.argv[1:] or not sys.argv[1:]:
             draw(figure)

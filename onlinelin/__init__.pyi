@@ -31,6 +31,7 @@ from .algorithms.potentials import Quadratic as Quadratic
 from .algorithms.potentials import Tsallis as Tsallis
 from .algorithms.regularised import FTRL as FTRL
 from .algorithms.regularised import FollowTheLeader as FollowTheLeader
+from .algorithms.regularised import GradientDescent as GradientDescent
 from .algorithms.regularised import MirrorDescent as MirrorDescent
 from .algorithms.square_cb import SquareCB as SquareCB
 from .errors import AlreadyExists as AlreadyExists

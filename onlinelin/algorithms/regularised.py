@@ -1,8 +1,9 @@
 """Follow-the-regularised-leader and mirror descent: any potential, on any set that it fits."""
 
+from abc import abstractmethod
 from collections.abc import Callable, Iterator
 from math import sqrt
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import ConfigDict, Field, model_serializer
@@ -42,7 +43,6 @@ LearningRate = Annotated[float, Field(ge=1e-100, le=_LEADING)] | Literal["anytim
 
 class _Regularised(Algorithm):
     model_config = ConfigDict(populate_by_name=True)
-    forgets: ClassVar[bool] = False
 
     potential: Potential | None = None
     learning_rate: LearningRate | None = None
@@ -84,7 +84,7 @@ class _Regularised(Algorithm):
     def build(self, problem: Problem) -> Kernel:
         shape, setting = self._setting(problem, self.horizon or _USUAL_ROUNDS)
         kernel = setting.kernel(setting.trade_off.schedule(self.learning_rate, self.horizon))
-        if not self.forgets:
+        if not self._forgets():
             return kernel
         size = len(kernel.account()[0])
         return Mirrored(kernel, shape.region, np.zeros(size), np.zeros(size))
@@ -97,13 +97,17 @@ class _Regularised(Algorithm):
         trade_off, unit, _ = self._setting(problem, rounds)[1]
         potential, actions = self._potential(problem.actions), problem.actions
         proved = potential.proved and eta <= trade_off.cap
-        if self.forgets and self._falls():  # Needs a bounded Bregman divergence.
+        if self._forgets() and self._falls():  # Needs a bounded Bregman divergence.
             proved &= isinstance(potential, Quadratic) and not isinstance(actions, Space)
         return Tuning(
             unit * trade_off.regret(eta, rounds, self._falls()) if proved else None,
             {"learning_rate": eta}
             | ({"exploration": trade_off.exploration(eta)} if trade_off.price else {}),
         )
+
+    @abstractmethod
+    def _forgets(self) -> bool:
+        """Whether it remembers only its latest point, as mirror descent does."""
 
     def _falls(self) -> bool:
         return isinstance(self.learning_rate, str) or not (self.learning_rate or self.horizon)
@@ -118,7 +122,7 @@ class _Regularised(Algorithm):
         potential = self._potential(actions)
         shape = geometry(actions, potential, max(rounds, 2))
         # Two points can be twice as far apart as either is from the center.
-        wider = 4 if self.forgets and self._falls() and isinstance(potential, Quadratic) else 1
+        wider = 4 if self._forgets() and self._falls() and isinstance(potential, Quadratic) else 1
         # A lone arm has no spread, but a rate must be positive.
         shape = shape._replace(spread=wider * shape.spread or 1e-12)
         if self.gradient_bound and not (full and isinstance(actions, Points)):
@@ -171,6 +175,9 @@ class FTRL(_Regularised):
     array([-1.])
     """
 
+    def _forgets(self) -> bool:
+        return False
+
 
 class MirrorDescent(_Regularised):
     """From the point a, move to the maximiser of (gradF(a) - eta y).b - F(b) (Theorem 28.4).
@@ -187,7 +194,8 @@ class MirrorDescent(_Regularised):
     array([0.])
     """
 
-    forgets = True
+    def _forgets(self) -> bool:
+        return True
 
 
 class GradientDescent(MirrorDescent):

@@ -59,10 +59,9 @@ def _call(node: ast.expr, kinds: Kinds, inner: Kinds) -> Any:
     call = node if isinstance(node, ast.Call) else ast.Call(node, [], [])
     if not isinstance(call.func, ast.Name):
         raise ValueError
-    public = {name: kind for name, kind in kinds.items() if not name.startswith("_")}
-    kind = {_key(name): kind for name, kind in public.items()}.get(_key(call.func.id))
+    kind = {_key(name): kind for name, kind in kinds.items()}.get(_key(call.func.id))
     if kind is None:
-        raise InvalidInput(f"{call.func.id!r:.80} is not one of: {', '.join(sorted(public))}.")
+        raise InvalidInput(f"{call.func.id!r:.80} is not one of: {', '.join(sorted(kinds))}.")
 
     def value(node: ast.expr) -> Any:
         named = isinstance(node, ast.Call | ast.Name)

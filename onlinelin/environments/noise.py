@@ -39,9 +39,10 @@ class Sensor(NamedTuple):
     shock: Floats
     shaken: Floats
     rng: Stream
+    reveals_all: bool = False
 
     def sense(self, geometry: Geometry, action: Floats, losses: Floats, out: Floats) -> None:
-        """Write the action's loss, or every entry of the losses if `out` is as long."""
+        """Write the action's loss, or with full feedback every entry of the losses."""
         if self.step:
             for i in range(len(self.shock)):
                 self.shock[i] = self.step if self.rng.random() < 0.5 else -self.step
@@ -50,7 +51,7 @@ class Sensor(NamedTuple):
             geometry.perturb(self.shock, self.shaken)
             losses = self.shaken
         for i in range(len(out)):
-            loss = geometry.cost_of(action, losses) if len(out) == 1 else losses[i]
+            loss = losses[i] if self.reveals_all else geometry.cost_of(action, losses)
             luck = self.rng.random()
             if self.coins:
                 out[i] = self.high if self.low + luck * (self.high - self.low) < loss else self.low

@@ -7,6 +7,7 @@ import numpy as np
 from onlinelin import checks, limits
 from onlinelin.algorithms import Algorithm
 from onlinelin.algorithms.base import Range
+from onlinelin.algorithms.feedback import Vector
 from onlinelin.environments.base import Environment, Measure, checked
 from onlinelin.environments.player import player, setup_of
 from onlinelin.errors import InvalidInput
@@ -85,7 +86,7 @@ def entrant(
     (low, high), stated = environment.loss_range, definition.loss_range
     if stated and not stated[0] <= low <= high <= stated[1]:
         raise InvalidInput(f"`loss_range` must cover the environment's [{low:g}, {high:g}].")
-    if definition.feedback.width not in (1, size):
+    if definition.feedback.width != (size if isinstance(definition.feedback, Vector) else 1):
         raise InvalidInput(f"{definition.algorithm!r} takes feedback that no environment gives.")
     setup = setup_of(definition)
     setup.build()
@@ -99,7 +100,8 @@ def marks_for(rounds: int) -> Integers:
 
 def run(environment: Environment, setup: Setup, marks: Integers, seed: int | None) -> Run:
     stage, delay, rounds = environment.stage(seed), environment.delay, int(marks[-1])
-    size = len(stage.losses)
+    size, full = len(stage.losses), isinstance(setup.definition.feedback, Vector)
+    stage = stage._replace(sensor=stage.sensor._replace(reveals_all=full))
     spans = np.diff(marks, prepend=0) if size <= MOST_TRACED else marks[-1:]
     card = Scorecard(
         marks, np.zeros(size), np.zeros((len(marks) + 1, 3)), np.zeros((len(spans), size))

@@ -5,6 +5,7 @@ that its bound says more than that losses are bounded.
 """
 
 import math
+import re
 from collections import Counter
 from functools import cache, partial
 from itertools import product
@@ -13,7 +14,10 @@ import numpy as np
 import pytest
 
 import onlinelin as ol
-from onlinelin.algorithms.regularised import GradientDescent
+from onlinelin.algorithms import Algorithm
+from onlinelin.algorithms.additive import AdditiveThompson
+from onlinelin.algorithms.combinatorial import CombinatorialExp3, SemiBanditExp3
+from tests.networks import listing, units_of
 
 
 class Fermi(ol.Potential):
@@ -38,6 +42,9 @@ SETS = {
     "corners": ol.Corners(2, low=0, high=[1, 0.8]),
     "polytope": ol.Polytope([[1, 0], [0, 1], [0.1, 0.1], [0.8, 0.7]]),
     "space": ol.Space(2),
+    "plain": ol.Arms(range(3)),
+    "paths": ol.Paths([("s", "t"), ("s", "a"), ("a", "t")], "s", "t"),
+    "slates": ol.Slates(range(3), 2),
 }
 SEPARABLE = [ol.Quadratic(), ol.Negentropy(), ol.Tsallis(exponent=0.7), ol.Barrier(), Fermi()]
 POTENTIALS = {
@@ -57,6 +64,8 @@ def pairings():
         "box": [ol.ContinuousExp, ol.CoverExp3],
         "corners": [ol.LinearExp3, ol.CoverExp3],
         "polytope": [ol.ContinuousExp, ol.CoverExp3],
+        "paths": [CombinatorialExp3, SemiBanditExp3],
+        "slates": [CombinatorialExp3, SemiBanditExp3],
     }
     for name, kinds in published.items():
         yield from ((name, kind(horizon=n)) for kind in kinds for n in (None, ROUNDS))
@@ -68,7 +77,17 @@ def pairings():
         for kind, feedback in product([ol.FTRL, ol.MirrorDescent], told):
             yield name, kind(feedback=feedback, learning_rate="adaptive")
         yield name, ol.MirrorDescent(potential=ol.Quadratic(), feedback="full")
-        yield name, GradientDescent() if name == "space" else ol.FollowTheLeader()
+        yield name, ol.GradientDescent()
+    for name in "arms", "ball", "box", "polytope":
+        yield name, ol.FollowTheLeader()
+    unproved = {
+        "plain": [ol.Adaptive(), ol.SquareCB(), ol.EpsilonGreedy(), ol.Thompson()],
+        "arms": [ol.Adaptive(), ol.SquareCB(), ol.Uniform(), ol.Fixed([3, 2, 1])],
+        "ball": [ol.Adaptive(), ol.Uniform()],
+        "paths": [AdditiveThompson()],
+        "slates": [AdditiveThompson()],
+    }
+    yield from ((name, spec) for name, specs in unproved.items() for spec in specs)
     yield "arms", ol.LinearExp3(confidence=0.9, horizon=ROUNDS)
     yield "arms", ol.LinearExp3(noise=0.05)
     yield "ball", ol.BallFTRL(noise=0.05, misspecification=0.01)
@@ -101,21 +120,39 @@ class World:
 
     def __init__(self, name, spec):
         self.name, self.actions = name, SETS[name]
-        self.full = spec.feedback(self.actions, None).width > 1
+        self.full = name not in ("paths", "slates") and spec.feedback(self.actions, None).width > 1
+        self.itemised = isinstance(spec, SemiBanditExp3)
 
     def vector(self, t):
         vector = np.array([-0.75, 0.55]) + 0.04 * math.sin(t)
-        return (self.actions.features @ vector + 0.8) / 1.4 if self.name == "arms" else vector
+        if not self.actions.numbers:
+            return vector
+        each = (SETS["arms"].features @ vector + 0.8) / 1.4
+        return each if isinstance(self.actions, ol.Arms) else each / 2
+
+    def point(self, action):
+        if not self.actions.numbers:
+            return action
+        used = [action] if isinstance(self.actions, ol.Arms) else units_of(self.actions, action)
+        return np.eye(3)[used].sum(axis=0)
 
     def cost(self, t, action):
-        return self.vector(t)[action] if self.name == "arms" else self.vector(t) @ action
+        return self.vector(t) @ self.point(action)
+
+    def loss(self, t, action):
+        """As the algorithm is told it."""
+        if self.itemised:
+            return self.vector(t)[units_of(self.actions, action)]
+        return self.vector(t) if self.full else self.cost(t, action)
 
     def least(self, total):
+        if self.name in ("paths", "slates"):
+            return (listing(self.actions)[1] @ total).min()
         if self.name in ("ball", "space"):
             return -np.linalg.norm(total)
         if self.name in ("box", "corners"):
             return np.minimum(total * self.actions.low, total * self.actions.high).sum()
-        return (total if self.name == "arms" else self.actions.vertices @ total).min()
+        return (self.actions.vertices @ total if self.name == "polytope" else total).min()
 
     def holds(self, action):
         actions = self.actions
@@ -129,24 +166,21 @@ class World:
             return ((action == actions.low) | (action == actions.high)).all()
         if self.name == "box":
             return ((actions.low <= action) & (action <= actions.high)).all()
-        return action in range(3)
+        return action in (range(3) if isinstance(actions, ol.Arms) else listing(actions)[0])
 
     def play(self, learner, start, stop):
         decisions = []
         for t in range(start, stop):
             decisions.append(decision := learner.choose())
-            learner.observe(
-                self.vector(t) if self.full else self.cost(t, decision.action), decision
-            )
+            learner.observe(self.loss(t, decision.action), decision)
         return decisions
 
     def regret(self, decisions):
         total = sum(map(self.vector, range(len(decisions))))
         return sum(self.cost(t, d.action) for t, d in enumerate(decisions)) - self.least(total)
 
-
-def trace(decisions):
-    return np.array([[*np.atleast_1d(d.action), d.probability] for d in decisions])
+    def trace(self, decisions):
+        return np.array([[*self.point(d.action), d.probability] for d in decisions])
 
 
 @cache
@@ -184,7 +218,7 @@ def test_probabilities_are_the_chances_of_the_actions(name, spec, uncompiled):
         )
         assert inverse.mean() == pytest.approx(volume, abs=4 * inverse.std() / math.sqrt(n))
         return
-    seen = Counter(map(tuple, trace(batch).round(12)))
+    seen = Counter(map(tuple, world.trace(batch).round(12)))
     assert len({row[:-1] for row in seen}) == len(seen), "an action has one probability"
     assert sum(row[-1] for row in seen) <= 1 + 1e-9
     for (*_, chance), count in seen.items():
@@ -200,9 +234,8 @@ def test_a_saved_learner_continues_exactly(name, spec, uncompiled):
     assert loaded.algorithm == spec
     traces = []
     for each in learner, loaded:
-        loss = world.vector(5) if world.full else world.cost(5, pending.action)
-        assert each.observe(loss, pending.id) == "applied"
-        traces.append(trace(world.play(each, 6, 10)))
+        assert each.observe(world.loss(5, pending.action), pending.id) == "applied"
+        traces.append(world.trace(world.play(each, 6, 10)))
     np.testing.assert_array_equal(*traces)
 
 
@@ -215,11 +248,11 @@ def test_workers_on_a_shared_store_hold_one_model(name, spec, uncompiled, reques
     ):
         for t in range(8):
             decision = chooser.choose()
-            loss = world.vector(t) if world.full else world.cost(t, decision.action)
-            assert observer.observe(loss, decision.id) == "applied"
+            assert observer.observe(world.loss(t, decision.action), decision.id) == "applied"
         fresh = ol.Learner(world.actions, spec)
         assert chooser.status().observed == observer.status().observed == 8
-        assert model(chooser) == model(observer) != model(fresh)
+        assert model(chooser) == model(observer)
+        assert model(chooser) != model(fresh) or isinstance(spec, ol.Uniform | ol.Fixed)
 
 
 def model(learner):
@@ -237,19 +270,25 @@ def test_compiled_code_agrees_with_python_and_learns_within_the_bound(name, spec
 
     request.getfixturevalue("uncompiled")
     python = world.play(ol.Learner(world.actions, spec, seed=3), 0, 20)
-    np.testing.assert_allclose(trace(decisions[:20]), trace(python), rtol=1e-6, atol=1e-8)
+    np.testing.assert_allclose(*map(world.trace, (decisions[:20], python)), rtol=1e-6, atol=1e-8)
 
 
-@pytest.mark.parametrize(
-    ("name", "spec"), list(product(SETS, {repr(s): s for _, s in TABLE}.values()))
-)
-def test_any_other_pairing_works_or_is_refused_in_words(name, spec, uncompiled):
-    try:
-        learner = ol.Learner(SETS[name], spec)
-    except ol.InvalidInput as error:
-        message = str(error)
-    else:
-        assert World(name, spec).holds(learner.choose().action)
-        return
-    assert (name, spec) not in TABLE
-    assert any(word in message for word in ("Use", "use", "Leave", "same", "lists", "no leader"))
+def test_every_algorithm_is_in_the_table():
+    ours = {kind for kind in Algorithm.kinds.values() if kind.__module__.startswith("onlinelin.")}
+    assert ours == {type(spec) for _, spec in TABLE}
+
+
+@pytest.mark.parametrize("name", SETS)
+def test_any_other_pairing_is_a_variant_of_a_row_or_is_refused_in_words(name, uncompiled):
+    listed = {type(spec) for other, spec in TABLE if type(SETS[other]) is type(SETS[name])}
+    for spec in {repr(spec): spec for _, spec in TABLE}.values():
+        try:
+            learner, message = ol.Learner(SETS[name], spec), None
+        except ol.InvalidInput as error:
+            message = str(error)
+        if message:
+            assert (name, spec) not in TABLE
+            assert re.search("[Uu]se|Leave|same|lists|no leader", message), spec
+        else:
+            assert type(spec) in listed
+            assert World(name, spec).holds(learner.choose().action), spec

@@ -28,6 +28,21 @@ def test_every_step_agrees_with_the_formulas(spec, horizon):
         plain.update(decision.action, row[decision.action])
 
 
+@pytest.mark.parametrize(
+    ("spec", "score"),
+    [
+        (ol.Exp3, lambda p: -np.log(p)),
+        (ol.TsallisINF, lambda p: 2 / np.sqrt(p)),
+        (ol.LogBarrier, lambda p: 1 / p),
+    ],
+)
+def test_the_distribution_meets_the_first_order_condition(spec, score):
+    learner = ol.Learner(range(5), spec(), seed=1)
+    play(learner, lambda t, arm: arm / 5, 200)
+    policy = kernel_of(learner).policy
+    assert np.ptp(score(chances(learner)) - policy.rate.current(0) * policy.estimates) < 1e-7
+
+
 @pytest.mark.parametrize("spec", [ol.Exp3, ol.TsallisINF, ol.LogBarrier])
 @pytest.mark.parametrize("closed", [[False] * 4, [False, True, False, False]])
 def test_estimates_are_unbiased_and_an_absent_arm_fares_as_the_learner(spec, closed):

@@ -48,6 +48,20 @@ def test_estimates_are_unbiased_and_small_enough_for_the_proof(available):
     assert mean == pytest.approx(np.where(closed, kernel.policy.weights @ LOSSES, LOSSES))
 
 
+def test_the_mean_leverage_is_the_rank():
+    learner = learner_on(POINTS)
+    play(learner, lambda t, arm: LOSSES[arm], 500)
+    kernel, total = kernel_of(learner), 0.0
+    ticket = ticket_for(kernel)
+    kernel.prepare(ticket)
+    for arm, chance in enumerate(kernel.probabilities):
+        policy = deepcopy(kernel.policy)
+        policy.annotate(ticket, arm, kernel.probabilities)
+        policy.learn(ticket, arm, 1.0)  # So the arm's own estimate is its leverage.
+        total += chance * (policy.estimates - kernel.policy.estimates)[arm]
+    assert total == pytest.approx(4)  # Three features and a constant.
+
+
 MESSY = {
     "repeated and mixed columns": np.c_[POINTS, POINTS[:, 0], POINTS @ [1, 2, 3]],
     "badly scaled": POINTS * [1e-12, 1, 1e12],

@@ -6,7 +6,6 @@ import pytest
 from scipy.optimize import minimize
 
 import onlinelin as ol
-from onlinelin.algorithms.regularised import GradientDescent
 from tests.playing import Scripted, chances, kernel_of, ticket_for
 
 pytestmark = pytest.mark.usefixtures("uncompiled")
@@ -163,7 +162,7 @@ def test_subgradients_of_convex_losses_keep_the_bound(kind):
 @pytest.mark.parametrize("scale", [1e-9, 1, 1e9])
 def test_the_default_on_all_of_space_needs_no_scale_and_leaves_its_radius(scale):
     learner = ol.Learner(ol.Space(2))
-    assert learner.algorithm == GradientDescent()
+    assert learner.algorithm == ol.GradientDescent()
     for _ in range(300):
         learner.observe(scale * (learner.choose().action - [3, -4]))
     assert learner.choose().action == pytest.approx([3, -4], abs=1e-6)

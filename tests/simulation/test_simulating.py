@@ -76,10 +76,16 @@ def test_the_three_measures_have_their_own_yardsticks(uncompiled):
     assert run.measure == "dynamic_regret"
 
 
-def test_the_watching_adversary_ruins_a_deterministic_learner_but_not_exp3_ix(uncompiled):
-    # Its ties are shared, so in some rounds it is not deterministic.
-    greedy = ol.simulate(WatchingAdversary(3), ol.Fixed([1, 0, 0]), rounds=300, seed=0)
-    assert greedy.regret == 300
+@pytest.mark.parametrize("spec", [ol.FollowTheLeader(), ol.EpsilonGreedy(epsilon=0)])
+def test_the_watching_adversary_gives_a_deterministic_learner_linear_regret(uncompiled, spec):
+    world = WatchingAdversary(np.diag([1, 0.5**0.5]))  # Irrational, so that totals never tie.
+    run = ol.simulate(world, spec, rounds=1_000, seed=0)
+    assert (run.curves["regret"] > 0.3 * run.marks).all()
+
+
+def test_full_feedback_in_one_dimension_is_the_gradient_and_not_the_loss(uncompiled):
+    swings = Table(np.append(0.5, (-1.0) ** np.arange(1, 100))[:, None], actions=ol.Ball(1))
+    assert ol.simulate(swings, ol.FollowTheLeader(), rounds=100).regret == pytest.approx(99.5)
 
 
 def test_exp3_ix_stays_under_its_bound_against_the_watching_adversary():
@@ -125,7 +131,7 @@ def test_memory_does_not_grow_with_the_rounds():
     ("arguments", "message"),
     [
         ({"environment": MEANS}, "Expected an environment"),
-        ({"environment": Environment()}, "`actions` must be Arms or a Ball"),
+        ({"environment": Environment()}, "`actions` must be Arms, a Ball"),
         ({"rounds": 0}, "`rounds` must be a whole number"),
         ({"rounds": 10**13}, "past the limit"),
         ({"seed": -1}, "The seed"),
