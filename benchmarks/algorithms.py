@@ -14,8 +14,6 @@ import numpy as np
 
 import onlinelin as ol
 from benchmarks.timing import race
-from onlinelin.algorithms.additive import AdditiveThompson
-from onlinelin.algorithms.combinatorial import CombinatorialExp3, SemiBanditExp3
 
 TARGET = 10.0  # Microseconds at d = 10, for learners with closed forms.
 # A cache miss or a busy machine can move a measured exponent by about this much.
@@ -82,9 +80,9 @@ def table():
     yield from (Row("arms", kind(), closed=False) for kind in (ol.Thompson, ol.SquareCB))
     yield from (Row(name, ol.Adaptive(), 3, closed=False) for name in ("features", "ball"))
     for name in "paths", "slates":
-        yield Row(name, SemiBanditExp3(), closed=False)
-        yield Row(name, CombinatorialExp3(), 3, closed=False)
-        yield Row(name, AdditiveThompson(), 2, closed=False)
+        yield Row(name, ol.SemiBanditExp3(), closed=False)
+        yield Row(name, ol.CombinatorialExp3(), 3, closed=False)
+        yield Row(name, ol.AdditiveThompson(), 2, closed=False)
 
 
 def loss_for(row, actions, d):
@@ -93,7 +91,7 @@ def loss_for(row, actions, d):
     y = rng.random(d) / d if actions.numbers else rng.uniform(-1, 1, d) / d
     if row.actions in ("paths", "slates"):
         pieces = pairwise if row.actions == "paths" else list
-        told = list if isinstance(row.algorithm, SemiBanditExp3) else sum
+        told = list if isinstance(row.algorithm, ol.SemiBanditExp3) else sum
         return lambda action: told(float(y[actions.number(piece)]) for piece in pieces(action))
     if row.algorithm.feedback(actions, None).width > 1:
         return lambda action: y

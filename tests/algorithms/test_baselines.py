@@ -6,14 +6,14 @@ import onlinelin as ol
 from tests.playing import chances, kernel_of, play
 
 
-def test_uniform_ignores_losses_and_shares_with_added_arms():
+def test_uniform_ignores_losses_and_shares_with_added_arms(uncompiled):
     learner = ol.Learner(["a", "b", "c"], ol.Uniform())
     play(learner, lambda t, arm: 1e9 * (arm == "a"), 20)
     learner.add_arm("d")
     assert chances(learner).tolist() == [0.25] * 4
 
 
-def test_uniform_on_a_ball_keeps_its_mean_at_the_center():
+def test_uniform_on_a_ball_keeps_its_mean_at_the_center(uncompiled):
     learner = ol.Learner(ol.Ball(2, center=5), ol.Uniform(), seed=0)
     play(learner, lambda t, action: action[0], 100)
     batch = learner.choose_many(100)
@@ -21,7 +21,7 @@ def test_uniform_on_a_ball_keeps_its_mean_at_the_center():
     assert set(map(tuple, batch.actions)) == {(4, 5), (6, 5), (5, 4), (5, 6)}
 
 
-def test_fixed_shares_are_renormalised_over_the_eligible():
+def test_fixed_shares_are_renormalised_over_the_eligible(uncompiled):
     learner = ol.Learner(["a", "b", "c", "d"], ol.Fixed({"a": 6, "b": 2, "c": 0}))
     assert chances(learner).tolist() == [0.75, 0.25, 0, 0]
     assert chances(learner, eligible=["b", "c"]).tolist() == [0, 1, 0, 0]

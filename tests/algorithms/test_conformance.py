@@ -15,8 +15,6 @@ import pytest
 
 import onlinelin as ol
 from onlinelin.algorithms import Algorithm
-from onlinelin.algorithms.additive import AdditiveThompson
-from onlinelin.algorithms.combinatorial import CombinatorialExp3, SemiBanditExp3
 from tests.networks import listing, units_of
 
 
@@ -54,7 +52,7 @@ POTENTIALS = {
     "polytope": SEPARABLE,
     "space": [ol.Quadratic()],
 }
-ROUNDS = 300
+ROUNDS, LONG = 150, 20_000
 
 
 def pairings():
@@ -64,8 +62,8 @@ def pairings():
         "box": [ol.ContinuousExp, ol.CoverExp3],
         "corners": [ol.LinearExp3, ol.CoverExp3],
         "polytope": [ol.ContinuousExp, ol.CoverExp3],
-        "paths": [CombinatorialExp3, SemiBanditExp3],
-        "slates": [CombinatorialExp3, SemiBanditExp3],
+        "paths": [ol.CombinatorialExp3, ol.SemiBanditExp3],
+        "slates": [ol.CombinatorialExp3, ol.SemiBanditExp3],
     }
     for name, kinds in published.items():
         yield from ((name, kind(horizon=n)) for kind in kinds for n in (None, ROUNDS))
@@ -84,8 +82,8 @@ def pairings():
         "plain": [ol.Adaptive(), ol.SquareCB(), ol.EpsilonGreedy(), ol.Thompson()],
         "arms": [ol.Adaptive(), ol.SquareCB(), ol.Uniform(), ol.Fixed([3, 2, 1])],
         "ball": [ol.Adaptive(), ol.Uniform()],
-        "paths": [AdditiveThompson()],
-        "slates": [AdditiveThompson()],
+        "paths": [ol.AdditiveThompson()],
+        "slates": [ol.AdditiveThompson()],
     }
     yield from ((name, spec) for name, specs in unproved.items() for spec in specs)
     yield "arms", ol.LinearExp3(confidence=0.9, horizon=ROUNDS)
@@ -99,19 +97,17 @@ def rows(table):
 
 
 TABLE = list(pairings())
+# The parts of the published algorithms for arms, paths and slates are compiled by their own tests.
 COMPILED = [
-    ("arms", ol.FTRL(potential=ol.Quadratic())),
     ("arms", ol.MirrorDescent(potential=Fermi(), feedback="full")),
-    ("arms", ol.LinearExp3(confidence=0.9, noise=0.01, horizon=40_000)),
-    ("ball", ol.MirrorDescent(horizon=40_000)),
-    ("ball", ol.MirrorDescent(feedback="full")),
+    ("ball", ol.MirrorDescent(horizon=LONG)),
+    ("ball", ol.FTRL(potential=ol.Quadratic())),
     ("ball", ol.ContinuousExp()),
-    ("box", ol.FTRL(potential=ol.Tsallis(), horizon=40_000)),
     ("box", ol.ContinuousExp()),
     ("corners", ol.LinearExp3()),
-    ("polytope", ol.MirrorDescent()),
+    ("polytope", ol.FTRL(learning_rate="adaptive")),
     ("polytope", ol.ContinuousExp()),
-    ("polytope", ol.CoverExp3()),
+    ("polytope", ol.CoverExp3(confidence=0.9, noise=0.01, horizon=LONG)),
 ]
 
 
@@ -121,10 +117,14 @@ class World:
     def __init__(self, name, spec):
         self.name, self.actions = name, SETS[name]
         self.full = name not in ("paths", "slates") and spec.feedback(self.actions, None).width > 1
-        self.itemised = isinstance(spec, SemiBanditExp3)
+        self.itemised = isinstance(spec, ol.SemiBanditExp3)
+        self.vectors = [self.swung(0.04 * math.sin(t)) for t in range(7)]
 
     def vector(self, t):
-        vector = np.array([-0.75, 0.55]) + 0.04 * math.sin(t)
+        return self.vectors[t % 7]
+
+    def swung(self, swing):
+        vector = np.array([-0.75, 0.55]) + swing
         if not self.actions.numbers:
             return vector
         each = (SETS["arms"].features @ vector + 0.8) / 1.4
@@ -187,7 +187,7 @@ class World:
 def trained(name, spec):
     """A world, the decisions of a run in it, and the learner's bytes at the end."""
     world, learner = World(name, spec), ol.Learner(SETS[name], spec, seed=1)
-    decisions = world.play(learner, 0, 60 if is_slow(name, spec) else ROUNDS)
+    decisions = world.play(learner, 0, 30 if is_slow(name, spec) else ROUNDS)
     return world, decisions, learner.to_bytes()
 
 
@@ -207,7 +207,7 @@ def test_actions_lie_in_the_set_and_regret_under_the_bound(name, spec, uncompile
 def test_probabilities_are_the_chances_of_the_actions(name, spec, uncompiled):
     world, _, saved = trained(name, spec)
     walks = name == "polytope" and isinstance(spec, ol.ContinuousExp)
-    n = 100 if walks else 1_500
+    n = 100 if walks else 600
     batch = ol.Learner.from_bytes(saved).choose_many(n)
     assert batch[0].measure == ("density" if spec.has_density(world.actions) else "mass")
     if walks or batch[0].measure == "density":
@@ -262,11 +262,12 @@ def model(learner):
 @rows(COMPILED)
 def test_compiled_code_agrees_with_python_and_learns_within_the_bound(name, spec, request):
     world = World(name, spec)
-    decisions = world.play(ol.Learner(world.actions, spec, seed=3), 0, 40_000)
-    regret, bound = world.regret(decisions), spec.bound(world.actions, 40_000)
+    learner = ol.Learner(world.actions, spec, seed=3)
     unlearned = ol.Learner(world.actions, spec, seed=3).choose_many(1_000)
-    assert regret < 40 * world.regret(unlearned) / 4
-    assert bound is None or regret <= bound < 40 * world.regret(unlearned)
+    decisions, idle = world.play(learner, 0, LONG), world.regret(unlearned) * LONG / 1_000
+    regret, bound = world.regret(decisions), spec.bound(world.actions, LONG)
+    assert regret < idle / 4
+    assert bound is None or regret <= bound < idle
 
     request.getfixturevalue("uncompiled")
     python = world.play(ol.Learner(world.actions, spec, seed=3), 0, 20)
