@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from matplotlib import pyplot
+from matplotlib import pyplot, ticker
 
 import onlinelin as ol
 from onlinelin.environments import Bernoulli, Linear, Switching, Table, WatchingAdversary
@@ -76,6 +76,7 @@ def dimensions(axes):
             best.append(min(worst))
         power_law(axes, name, sizes, best)
     axes.set(xlabel="Dimension", ylabel="Worst mean regret, at the best rate")
+    axes.set_title("Bandit feedback on the ball")
 
 
 def leader(left, right):
@@ -104,11 +105,12 @@ def potentials(left, right):
 def both_worlds(left, right):
     arms, gap, rounds, every = 8, 0.125, 200_000, 10
     algorithms = {"TsallisINF": ol.TsallisINF(), "Exp3": ol.Exp3(), "Thompson": ol.Thompson()}
-    curves(left, "Steady losses", one_good_arm(arms, gap), algorithms, rounds, 10)
+    curves(left, "Steady losses", one_good_arm(arms, gap), algorithms, rounds, 5)
+    left.set_xscale("log")  # So that logarithmic regret is a straight line.
     # One arm is always best by the gap, while all swing together in ever longer phases.
     phase = np.floor(np.log(np.arange(every, rounds + 1, every)) / np.log(1.6)) % 2
     means = np.where(phase, 1.0, gap)[:, None] - gap * (np.arange(arms) == 0)
-    curves(right, "Losses that swing", Switching(means, every), algorithms, rounds, 10)
+    curves(right, "Losses that swing", Switching(means, every), algorithms, rounds, 5)
 
 
 def draw(figure):
@@ -119,6 +121,11 @@ def draw(figure):
     for panel in page.axes:
         panel.legend(frameon=False)
         panel.grid(alpha=0.25)
+        for axis in panel.xaxis, panel.yaxis:
+            if axis.get_scale() == "log":
+                axis.set_major_locator(ticker.LogLocator(subs=[1, 2, 5]))
+                axis.set_minor_locator(ticker.NullLocator())
+            axis.set_major_formatter(ticker.EngFormatter(sep=""))
     page.savefig(FOLDER / f"{figure.__name__}.svg", metadata={"Date": None})
 
 
