@@ -129,8 +129,8 @@ class Paths(Combinations):
             pending += [(head, (*path, self._arrivals[step])) for head, step in self._arcs[node]]
 
     def decode(self, words: Sequence[float]) -> tuple[Node, ...]:
-        arrivals = self._arrivals
-        return (self.source, *[arrivals[step] for step in words if step >= 0])
+        path: tuple[Any, ...] = (self.source, *map(self._arrivals.get, words))
+        return path[: path.index(None)] if path[-1] is None else path
 
     def number(self, name: Any) -> int:
         try:

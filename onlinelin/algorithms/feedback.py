@@ -1,5 +1,6 @@
 """What `observe` takes for one decision, and how it becomes the floats that a kernel reads."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -39,6 +40,9 @@ class Feedback:
         row = np.full(self.width, loss)
         self.check_range(row, "A `missing_loss`")
         return row
+
+    def match(self, action: Sequence[float], row: Sequence[float]) -> None:
+        """Raise if the row cannot be the outcome of this action."""
 
     def detail(self, action: Floats, row: Floats) -> list[float] | None:
         """What a log shows of a row that is wider than one number."""

@@ -1,8 +1,9 @@
 """Feedback on a path or a slate that may give a loss for each link or item."""
 
-from array import array
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
+from struct import Struct
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ from onlinelin.errors import InvalidInput
 from onlinelin.parts.compiled import Floats
 from onlinelin.parts.readings import FIRST_UNIT, GIVEN, IN_ORDER, SHARED, readings
 
-_PLAIN = {float, int, np.float64}
+_NUMBERS, _LISTS = (float, int), (list, tuple)
 
 
 @dataclass(frozen=True)
@@ -42,16 +43,16 @@ class Itemised(Feedback):
         actions = self.actions
         if isinstance(loss, np.ndarray):
             loss = loss.tolist()
-        if isinstance(loss, list | tuple):
-            return self._parts([IN_ORDER] * len(loss), loss)
-        if isinstance(loss, float | int) or not isinstance(loss, Mapping):
-            total = self._checked([loss])
+        if isinstance(loss, _LISTS):
+            return self._parts((IN_ORDER,), loss)
+        if isinstance(loss, _NUMBERS) or not isinstance(loss, Mapping):
+            total, _ = self._checked((loss,))
             if not self.takes_total:
                 raise InvalidInput(
                     f"This algorithm needs a loss for each {actions.noun}, as a mapping or a list. "
                     "Nothing was changed. For totals, use the default or CombinatorialExp3."
                 )
-            return array("d", total).tobytes().ljust(8 * self.width, b"\0")
+            return _packer(actions.longest, 0, 0)(total, 0)
         try:
             units = list(map(actions.spellings.__getitem__, loss))
         except KeyError:
@@ -59,6 +60,22 @@ class Itemised(Feedback):
         if len(set(units)) < len(units):
             raise InvalidInput(f"The losses name one {actions.noun} twice. Nothing was changed.")
         return self._parts(units, list(loss.values()))
+
+    def match(self, action: Sequence[float], row: Sequence[float]) -> None:
+        given, actions = int(row[GIVEN]), self.actions
+        if given == 0:
+            return
+        if row[FIRST_UNIT] == IN_ORDER:
+            if action[given - 1] >= 0 and (given == actions.longest or action[given] < 0):
+                return
+        else:
+            units = {step % actions.units for step in action[: actions.longest] if step >= 0}
+            if units == set(row[FIRST_UNIT : FIRST_UNIT + given]):
+                return
+        raise InvalidInput(
+            f"Give one loss for each {actions.noun} of {actions.decode(action)!r:.200}, and for no "
+            "other. Nothing was changed."
+        )
 
     def missing(self, loss: float) -> Floats:
         """`missing_loss` is a total. Where parts are needed, each has an equal share."""
@@ -86,17 +103,26 @@ class Itemised(Feedback):
                 f"Give a loss for each {noun} that was chosen, even if it is 0: that is {wanted} "
                 f"losses, not {len(given)}. Nothing was changed."
             )
-        values, padding = self._checked(given), [0.0] * (most - len(given))
-        return array("d", [sum(values), len(values), *units, *padding, *values, *padding]).tobytes()
+        total, values = self._checked(given)
+        return _packer(most, len(units), len(values))(total, len(values), *units, *values)
 
-    def _checked(self, given: Sequence[Any]) -> Sequence[float]:
-        # NumPy would take several microseconds. A NaN passes `min` and `max`, but not the sum.
-        plain = _PLAIN.issuperset(map(type, given))
-        if plain and self.low <= min(given) and max(given) <= self.high and abs(sum(given)) >= 0:
-            return given
+    def _checked(self, given: Sequence[Any]) -> tuple[float, Sequence[float]]:
+        """The sum, and the numbers."""
+        try:  # NumPy would take several microseconds. A NaN passes `min` and `max`, but no sum.
+            total = sum(given)
+            plain = isinstance(total, _NUMBERS) and total == total
+            if plain and self.low <= min(given) and max(given) <= self.high:
+                return total, given
+        except (TypeError, ValueError, ArithmeticError):
+            pass
         values = [checks.number(value, "A loss") for value in given]
         self.check_range(np.array(values), "A loss")
-        return values
+        return sum(values), values
+
+
+@cache
+def _packer(room: int, units: int, values: int) -> Callable[..., bytes]:
+    return Struct(f"<2d{units}d{8 * (room - units)}x{values}d{8 * (room - values)}x").pack
 
 
 def itemised(plain: Feedback, actions: Combinations, *, takes_total: bool) -> Itemised:

@@ -1,7 +1,7 @@
 """Feedback on a path or a slate: its total, or a loss for each of its units.
 
 A row of losses is the total, how many parts were given, their units, and their losses. The last two
-each have room for the longest action. A unit of -1 means that the parts are in the action's order.
+each have room for the longest action. If the first unit is -1, the parts are in its order.
 """
 
 from typing import NamedTuple

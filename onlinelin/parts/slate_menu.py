@@ -43,12 +43,15 @@ class Sampford(NamedTuple):
 
     joined: Floats
     slack: Floats
+    skips: Floats  # 1 - x. Compiled code reorders sums, and would lose `_CERTAIN` against the 1.
 
     def tabulate(self, x: Floats) -> None:
-        joined, slack = self.joined, self.slack
+        joined, slack, skips = self.joined, self.slack, self.skips
+        for j in range(len(x)):
+            skips[j] = 1 - x[j]
         joined[len(x), 0] = 1.0
         for j in range(len(x) - 1, -1, -1):
-            take, skip = x[j], 1 - x[j]
+            take, skip = x[j], skips[j]
             fewer = fewer_slack = 0.0
             for r in range(joined.shape[1]):
                 same, same_slack = joined[j + 1, r], slack[j + 1, r]
@@ -58,22 +61,22 @@ class Sampford(NamedTuple):
 
     def draw_slate(self, x: Floats, rng: Stream, items: Floats) -> float:
         """Draw each item in turn, given those before it; return the slate's chance."""
-        joined, slack = self.joined, self.slack
+        joined, slack, skips = self.joined, self.slack, self.skips
         chance, carried, start = 1.0, _CERTAIN, 0
         for place in range(len(items)):
             left = len(items) - place
             whole = carried * joined[start, left] + slack[start, left]
             rest, skipped, item, share = rng.random() * whole, 1.0, start, whole
             for j in range(start, len(x) - left + 1):
-                onward = (carried + (1 - x[j])) * joined[j + 1, left - 1] + slack[j + 1, left - 1]
+                onward = (carried + skips[j]) * joined[j + 1, left - 1] + slack[j + 1, left - 1]
                 weight = skipped * x[j] * onward
                 if weight > 0:
                     item, share, rest = j, weight, rest - weight
                     if rest < 0:
                         break
-                skipped *= 1 - x[j]
+                skipped *= skips[j]
             items[place], start = item, item + 1
-            chance, carried = chance * (share / whole), carried + (1 - x[item])
+            chance, carried = chance * (share / whole), carried + skips[item]
         return min(chance, 1.0)
 
     def slate_chance(self, x: Floats, items: NDArray[np.intp]) -> float:
@@ -81,14 +84,15 @@ class Sampford(NamedTuple):
         chance, carried, place = 1.0, _CERTAIN, 0
         for j in range(len(x)):
             taken = place < len(items) and items[place] == j
-            chance *= x[j] if taken else 1 - x[j]
-            carried += 1 - x[j] if taken else 0.0
+            chance *= x[j] if taken else self.skips[j]
+            carried += self.skips[j] if taken else 0.0
             place += int(taken)
         return float(chance * carried / (_CERTAIN * self.joined[0, -1] + self.slack[0, -1]))
 
 
 def sampford(items: int, size: int) -> Sampford:
-    return Sampford(np.zeros((items + 1, size + 1)), np.zeros((items + 1, size + 1)))
+    shape = items + 1, size + 1
+    return Sampford(np.zeros(shape), np.zeros(shape), np.zeros(items))
 
 
 def complete_slates(

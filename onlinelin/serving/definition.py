@@ -17,7 +17,7 @@ from onlinelin.checks import floats, number, seconds
 from onlinelin.errors import InvalidInput, InvalidState
 from onlinelin.parts.compiled import Floats
 from onlinelin.serving import codec
-from onlinelin.serving.records import PLAIN_SETTLEMENT, Settled, rows
+from onlinelin.serving.records import HEADER, PLAIN_SETTLEMENT, Settled, rows
 
 Actions = ActionSet | Iterable[Name]
 
@@ -68,18 +68,29 @@ class Definition:
         plain = type(feedback) is Feedback and feedback.width == 1
         return (feedback.low, feedback.high) if plain else (1.0, 0.0)
 
-    def settlement(self, loss: Any) -> bytes:
-        """The settlement for a loss, or for `CANCELLED`."""
+    def settlement(self, loss: Any, ticket: bytes = b"") -> bytes:
+        """The settlement for a loss, or for `CANCELLED`. Give its ticket if that is at hand."""
         if loss is CANCELLED:
             return self._empty(Settled.CANCELLED)
         low, high = self.plain_range
         if isinstance(loss, float | int) and low <= loss <= high:
             return PLAIN_SETTLEMENT.pack(Settled.OBSERVED, loss)
-        return _OBSERVED + self.feedback.row(loss)
+        return _OBSERVED + self._matched(self.feedback.row(loss), ticket)
 
-    def settlements(self, losses: Any, count: int) -> list[bytes]:
+    def settlements(self, losses: Any, count: int, tickets: Iterable[bytes] = ()) -> list[bytes]:
         """The settlement for each of `count` losses."""
-        return _settlements(Settled.OBSERVED, self.feedback.table(losses, count))
+        table = self.feedback.table(losses, count)
+        if self.feedback.width > 1:
+            for row, ticket in zip(rows(table), tickets, strict=False):
+                self._matched(row, ticket)
+        return _settlements(Settled.OBSERVED, table)
+
+    def _matched(self, row: bytes, ticket: bytes) -> bytes:
+        if ticket:
+            *_, start, end, _ = HEADER.unpack_from(ticket)
+            action = ticket[8 * start : 8 * end]
+            self.feedback.match(memoryview(action).cast("d"), memoryview(row).cast("d"))
+        return row
 
     def unanswered(self) -> bytes:
         """The settlement of a decision whose outcome never came."""

@@ -19,3 +19,8 @@ def test_ad_allocation_wins_more_clicks_than_uniform_play(capsys):
 def test_routing_is_quicker_than_uniform_play(capsys):
     uniform, learned = printed("routing.py", capsys)
     assert learned < uniform - 8
+
+
+def test_backbone_routes_are_quicker_than_the_shortest_path(capsys):
+    shortest, learned = printed("backbone.py", capsys)
+    assert learned < shortest - 30
