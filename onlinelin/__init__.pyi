@@ -14,6 +14,8 @@ from .algorithms.baselines import EpsilonGreedy as EpsilonGreedy
 from .algorithms.baselines import Fixed as Fixed
 from .algorithms.baselines import Thompson as Thompson
 from .algorithms.baselines import Uniform as Uniform
+from .algorithms.changing import ChangingExp3 as ChangingExp3
+from .algorithms.changing import PolicyExp3 as PolicyExp3
 from .algorithms.combinatorial import CombinatorialExp3 as CombinatorialExp3
 from .algorithms.combinatorial import SemiBanditExp3 as SemiBanditExp3
 from .algorithms.continuous import ContinuousExp as ContinuousExp

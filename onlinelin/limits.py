@@ -13,6 +13,7 @@ CONTEXT_BYTES = 2**28  # For the models of all context keys together.
 CONTEXT_KEY = 256
 REQUEST_FEATURES = 65_536
 FEATURE_NAME = 1_000
+POLICIES = 10_000  # A decision holds a number for each.
 BATCH = 1_000_000
 BATCH_BYTES = 2**30
 OPEN_WITHOUT_WAIT = 1_000_000

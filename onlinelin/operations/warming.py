@@ -23,6 +23,7 @@ _TINY: dict[str, Any] = {
     "low": [0.0, 0.0],
     "high": [1.0, 1.0],
     "vertices": _POINTS,
+    "policies": _POINTS,
     "shares": [1, 1, 1],
 }
 

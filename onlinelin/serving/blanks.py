@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from onlinelin import limits
+from onlinelin.actions import Arms
 from onlinelin.errors import InvalidInput
 from onlinelin.parts.compiled import Floats
 from onlinelin.parts.kernel import Kernel, pack_mask
@@ -48,13 +49,14 @@ class Blanks:
         closed = self._paused if eligible is None else self._closed(eligible)
         key, section = self._keys.get(name), b""
         if key is None:
-            key = key_section(name)
-            if len(self._keys) <= limits.CONTEXTS:
-                self._keys[name] = key
-        if not (context is features is self._check is None):
+            key = self._new_key(name)
+        if self._check:
             section = features_section(context, features, self._actions)
             if (shape := (section[:_COUNTS], is_named(context))) != self._checked:
-                self._admit(shape)
+                self._check(shape_of(*shape))
+                self._checked = shape
+        elif not (context is features is None):
+            raise self._unread()
         blank = self._by_size.get(sizes := (len(closed), len(section), len(key)))
         if blank is None:
             blank = self._new(closed, section, key)
@@ -73,12 +75,27 @@ class Blanks:
     def _closed(self, eligible: Any) -> bytes:
         return pack_mask(self._actions.closed(self._setup.paused, eligible)).tobytes()
 
-    def _admit(self, shape: tuple[bytes, bool]) -> None:
-        if not self._check:
+    def _new_key(self, name: str) -> bytes:
+        algorithm = self._setup.definition.algorithm
+        if getattr(algorithm, "horizon", None):
             raise InvalidInput(
-                f"{type(self._setup.definition.algorithm).__name__} does not use a request's "
-                "features. Give `context` as text, for a model of its own for each value, or make "
-                "the learner with an algorithm that does, such as SquareCB()."
+                f"This {type(algorithm).__name__} is tuned for a horizon, but nobody knows how "
+                "many rounds each context key will get. Make the learner without `horizon`."
             )
-        self._check(shape_of(*shape))
-        self._checked = shape
+        key = key_section(name)
+        if len(self._keys) <= limits.CONTEXTS:
+            self._keys[name] = key
+        return key
+
+    def _unread(self) -> InvalidInput:
+        advice = (
+            "Make the learner with SquareCB, as in Learner(names, SquareCB()), and pass the "
+            "request's features as `context` and the arms' as `features`. Or give"
+            if isinstance(self._actions, Arms)
+            else "Give"
+        )
+        return InvalidInput(
+            f"{type(self._setup.definition.algorithm).__name__} does not read a request's "
+            f"features, so nothing was chosen. {advice} `context` as one text or integer, such as "
+            "'mobile', for a separate model for each value."
+        )

@@ -25,6 +25,10 @@ _LOW, _HIGH, _MOST = -limits.LOSS, limits.LOSS, limits.REQUEST_FEATURES
 _FLOAT = struct.Struct("<d").pack
 _ONE = _FLOAT(1.0)
 _PADDING = [bytes(-length % 8) for length in range(8)]
+_WHOSE = (
+    "`features` describes the arms, as a table or as a dict by arm. "
+    "Pass the request's own features as `context`."
+)
 
 
 class Query(NamedTuple):
@@ -149,17 +153,19 @@ def _numbers(given: Any, what: str) -> Floats:
 def _arm_rows(features: Any, actions: ActionSet) -> Floats:
     """A row for each arm number, from rows in the arms' order or by name."""
     standing = actions.numbers
-    if isinstance(features, Mapping):
-        for name in features.keys() - standing.keys():
-            actions.number(name)  # Raises.
+    by_name = isinstance(features, Mapping)
+    if by_name:
+        if unknown := [name for name in features if name not in standing]:
+            raise InvalidInput(f"There is no arm named {unknown[0]!r:.80}. {_WHOSE}")
         if missing := [name for name in standing if name not in features]:
             raise InvalidInput(f"`features` has no row for the arm {missing[0]!r}.")
         features = [features[name] for name in standing]
     table = _numbers(features, "`features`")
-    table = table[:, None] if table.ndim == 1 else table
+    # A flat list is refused: it may well be the request's features, and as long by chance.
+    table = table[:, None] if by_name and table.ndim == 1 else table
     if table.ndim != 2 or len(table) != len(standing) or not table.size:
         raise InvalidInput(
-            f"`features` needs one row for each of {len(standing)} arms; got shape {table.shape}."
+            f"Expected one row for each of {len(standing)} arms; got shape {table.shape}. {_WHOSE}"
         )
     if len(standing) == actions.units:
         return table

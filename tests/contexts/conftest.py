@@ -1,0 +1,3 @@
+from tests.algorithms.conftest import uncompiled
+
+__all__ = ["uncompiled"]
