@@ -18,7 +18,7 @@ from benchmarks.timing import report, seconds
 from onlinelin.operations.history import Stored
 from onlinelin.serving import records
 from onlinelin.serving.decisions import decision_of
-from onlinelin.serving.store import open_store
+from onlinelin.sharing.store import open_store
 from tests.servers import RedisServer
 
 ARMS = [f"ad{number}" for number in range(10)]

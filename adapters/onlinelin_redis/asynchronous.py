@@ -8,8 +8,8 @@ from typing import Any
 import redis.asyncio
 from redis.exceptions import NoScriptError
 
-from onlinelin.serving.rules import ticket_in
-from onlinelin.serving.store import Reply, Request
+from onlinelin.sharing.rules import ticket_in
+from onlinelin.sharing.store import Reply, Request
 from onlinelin_redis import scripts
 from onlinelin_redis.clients import check_client, client_for
 from onlinelin_redis.faults import FAULTS, reported, reporting

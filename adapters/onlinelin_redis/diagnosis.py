@@ -6,7 +6,7 @@ from typing import Any
 
 import redis
 
-from onlinelin.serving.store import Diagnosis
+from onlinelin.sharing.store import Diagnosis
 
 
 def diagnose(node: Any, keys: tuple[bytes, ...]) -> Diagnosis:

@@ -8,7 +8,7 @@ import redis.sentinel
 from redis.exceptions import MovedError, RedisClusterException, RedisError
 
 from onlinelin.errors import StoreUnavailable
-from onlinelin.serving.store import unavailable
+from onlinelin.sharing.store import unavailable
 
 FAULTS = RedisError, RedisClusterException, OSError
 _NO_PRIMARY = redis.sentinel.MasterNotFoundError, redis.asyncio.sentinel.MasterNotFoundError

@@ -7,8 +7,8 @@ from importlib.resources import files
 from typing import Any
 from urllib.parse import quote, unquote
 
-from onlinelin.serving import rules
-from onlinelin.serving.store import LAYOUT, Cursor, Reply, Request, wrong_layout
+from onlinelin.sharing import rules
+from onlinelin.sharing.store import LAYOUT, Cursor, Reply, Request, wrong_layout
 
 _KEYS = "meta", "ledger", "pending", "graves", "tail", "archive", "snapshot", "checkpoints"
 _CONSTANTS = {

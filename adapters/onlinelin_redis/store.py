@@ -7,8 +7,8 @@ from typing import Any
 import redis
 
 from onlinelin.errors import InvalidInput
-from onlinelin.serving.rules import ticket_in
-from onlinelin.serving.store import TIMEOUT, Diagnosis, Founding, Reply, Request
+from onlinelin.sharing.rules import ticket_in
+from onlinelin.sharing.store import TIMEOUT, Diagnosis, Founding, Reply, Request
 from onlinelin_redis import scripts
 from onlinelin_redis.clients import check_client, client_for
 from onlinelin_redis.diagnosis import diagnose

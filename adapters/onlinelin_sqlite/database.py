@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from onlinelin.serving.forks import ForkSafe
-from onlinelin.serving.store import LAYOUT, unavailable, wrong_layout
+from onlinelin.sharing.store import LAYOUT, unavailable, wrong_layout
 
 _Result = TypeVar("_Result")
 # SQLite's own waiting backs off to 0.1 s, so a busy process could starve the rest.

@@ -9,8 +9,8 @@ from typing import TypeVar
 from urllib.parse import unquote
 
 from onlinelin.errors import InvalidInput
-from onlinelin.serving import rules
-from onlinelin.serving.store import TIMEOUT, Diagnosis, Founding, Reply, Request
+from onlinelin.sharing import rules
+from onlinelin.sharing.store import TIMEOUT, Diagnosis, Founding, Reply, Request
 from onlinelin_sqlite.database import Database
 from onlinelin_sqlite.tables import Tables
 

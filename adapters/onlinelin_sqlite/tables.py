@@ -5,8 +5,8 @@ from typing import Any
 
 import msgpack
 
-from onlinelin.serving.rules import Meta
-from onlinelin.serving.store import Founding
+from onlinelin.sharing.rules import Meta
+from onlinelin.sharing.store import Founding
 
 _PAGE = 65_536
 

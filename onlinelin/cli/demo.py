@@ -105,9 +105,9 @@ def _contenders(scene: Scene) -> dict[str, "Algorithm"]:
 def _learner(
     environment: "Environment", algorithm: "Algorithm", seed: int, url: str | None
 ) -> Iterator[Any]:
-    from onlinelin.serving.connecting import create
     from onlinelin.serving.learner import Learner
-    from onlinelin.serving.store import open_store
+    from onlinelin.sharing.connecting import create
+    from onlinelin.sharing.store import open_store
 
     actions, ends = environment.actions, environment.loss_range
     if url is None:

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from rich.console import RenderableType
 
     from onlinelin.operations.history import Stored
-    from onlinelin.serving.store import Store
+    from onlinelin.sharing.store import Store
 
 Name = Annotated[str, Argument(help="The learner's name.", metavar="NAME")]
 Url = Annotated[

@@ -51,7 +51,7 @@ def create(
     import numpy as np
 
     from onlinelin.actions import Arms
-    from onlinelin.serving import connecting
+    from onlinelin.sharing import connecting
 
     try:
         names = list(map(int, arms)) if integers else arms

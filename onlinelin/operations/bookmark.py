@@ -11,7 +11,7 @@ from onlinelin.operations.history import START
 from onlinelin.operations.tickets import Indices, Mask
 from onlinelin.parts.compiled import Floats
 from onlinelin.serving import codec
-from onlinelin.serving.store import NOWHERE, Cursor
+from onlinelin.sharing.store import NOWHERE, Cursor
 
 
 @dataclass(frozen=True)

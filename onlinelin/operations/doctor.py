@@ -7,10 +7,11 @@ from onlinelin.errors import InvalidState, NotFound
 from onlinelin.operations.history import Stored
 from onlinelin.operations.summary import Summary
 from onlinelin.operations.times import span
-from onlinelin.serving import rules
 from onlinelin.serving.controls import Setup
+from onlinelin.serving.entries import ENTRY_HEAD, ENTRY_TIME
 from onlinelin.serving.records import HEADER
-from onlinelin.serving.store import ENTRY_HEAD, ENTRY_TIME, Diagnosis, Store
+from onlinelin.sharing import rules
+from onlinelin.sharing.store import Diagnosis, Store
 
 # What Redis adds to an open ticket: its key in a hash and in a list, and their bookkeeping.
 _LEDGER_OVERHEAD = 110

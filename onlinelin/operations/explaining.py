@@ -11,7 +11,7 @@ from onlinelin.operations.tickets import Tickets
 from onlinelin.operations.times import stamp
 from onlinelin.serving.query import read_features
 from onlinelin.serving.records import FEATURES_END, WAITING, Flag, Settled, issued_at
-from onlinelin.serving.rules import GAP_SECONDS
+from onlinelin.sharing.rules import GAP_SECONDS
 
 
 def explain(stored: Stored, id: str) -> dict[str, Any] | None:

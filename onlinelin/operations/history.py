@@ -11,10 +11,11 @@ from typing import Any, NamedTuple
 from onlinelin.errors import HistoryChanged, InvalidInput, NotFound
 from onlinelin.operations.standing import Standing
 from onlinelin.operations.tickets import Tickets
-from onlinelin.serving.connecting import check_handle, opened
+from onlinelin.serving.entries import Entry, entries
 from onlinelin.serving.learner import Learner
-from onlinelin.serving.shared import SharedLearner
-from onlinelin.serving.store import NOWHERE, Cursor, Entry, Reply, Request, Store, Verdict, entries
+from onlinelin.sharing.connecting import check_handle, opened
+from onlinelin.sharing.shared import SharedLearner
+from onlinelin.sharing.store import NOWHERE, Cursor, Reply, Request, Store, Verdict
 
 Source = Learner | SharedLearner | tuple[str | Store, str]
 

@@ -10,8 +10,8 @@ from onlinelin.operations.batch import label
 from onlinelin.operations.history import TIMEOUT, Source, history_of
 from onlinelin.operations.summary import Summary
 from onlinelin.serving.records import Settled
-from onlinelin.serving.shared import SharedLearner
-from onlinelin.serving.store import Store, open_store
+from onlinelin.sharing.shared import SharedLearner
+from onlinelin.sharing.store import Store, open_store
 
 try:
     from prometheus_client import registry

@@ -16,8 +16,8 @@ from onlinelin.operations.batch import Batch
 from onlinelin.operations.bookmark import Bookmark
 from onlinelin.operations.history import START, History, Page
 from onlinelin.operations.tickets import Indices
+from onlinelin.serving.entries import RECORDS, Entry
 from onlinelin.serving.records import SERIAL
-from onlinelin.serving.store import RECORDS, Entry
 
 # The end of the control with which `restore` begins a log that has decisions from before it.
 RESTORED = b"restored"

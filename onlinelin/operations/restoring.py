@@ -6,14 +6,14 @@ from onlinelin.operations.reading import RESTORED
 from onlinelin.operations.standing import Standing
 from onlinelin.operations.steering import logged
 from onlinelin.serving import codec
-from onlinelin.serving.connecting import RETENTION, connect, founding
 from onlinelin.serving.controls import SetFrozen
 from onlinelin.serving.definition import UNSET, WAIT_ADVICE, Unset, define, load_definition
 from onlinelin.serving.learner import Learner
 from onlinelin.serving.ledger import saved_ledger
 from onlinelin.serving.records import KEY_BYTES
-from onlinelin.serving.shared import SharedLearner
-from onlinelin.serving.store import CHUNK, NOWHERE, Cursor, Store, Verdict
+from onlinelin.sharing.connecting import RETENTION, connect, founding
+from onlinelin.sharing.shared import SharedLearner
+from onlinelin.sharing.store import CHUNK, NOWHERE, Cursor, Store, Verdict
 
 
 def backup(stored: Stored) -> bytes:

@@ -11,8 +11,9 @@ from onlinelin.parts.compiled import Floats
 from onlinelin.serving import codec
 from onlinelin.serving.controls import Control, Setup, load_setup
 from onlinelin.serving.decisions import Signer
+from onlinelin.serving.entries import CONTROL, RECORDS, Entry, entries
 from onlinelin.serving.records import Settled
-from onlinelin.serving.store import CONTROL, RECORDS, Cursor, Entry, Reply, entries
+from onlinelin.sharing.store import Cursor, Reply
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from onlinelin.parts.streams import Purpose, stream
 from onlinelin.serving import codec
 from onlinelin.serving.controls import Control, Rollback, Setup
 from onlinelin.serving.replica import Replica
-from onlinelin.serving.store import Cursor, Verdict
+from onlinelin.sharing.store import Cursor, Verdict
 
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,19}")
 

@@ -1,1 +1,1 @@
-"""Serving decisions, in one process or from a shared store."""
+"""Serving decisions from one process: tickets, the ledger, controls and the saved format."""

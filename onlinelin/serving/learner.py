@@ -20,6 +20,7 @@ from onlinelin.serving import codec, records
 from onlinelin.serving.controls import Control, Controllable
 from onlinelin.serving.decisions import Decision, Decisions, Outcome, ambiguous, request_digest
 from onlinelin.serving.definition import CANCELLED, UNSET, Actions, Unset, define
+from onlinelin.serving.entries import RECORDS, entry
 from onlinelin.serving.forks import ForkSafe
 from onlinelin.serving.journal import Journal
 from onlinelin.serving.ledger import Ledger
@@ -27,7 +28,6 @@ from onlinelin.serving.query import Context, query
 from onlinelin.serving.records import KEY_BYTES
 from onlinelin.serving.replica import Remaining, Replica
 from onlinelin.serving.status import Status
-from onlinelin.serving.store import RECORDS, entry
 from onlinelin.serving.timing import Stopwatch
 
 Clock = Callable[[], float]

@@ -21,12 +21,12 @@ from onlinelin.serving.controls import Control, Rollback, Setup, load_setup
 from onlinelin.serving.decisions import Decision, Decisions, Signer, decision_of
 from onlinelin.serving.definition import Definition
 from onlinelin.serving.engine import CHECK, COUNT, TRAIN, start
+from onlinelin.serving.entries import CONTROL, Entry, entries
 from onlinelin.serving.holdback import SKEWED_SHARE, Holdback
 from onlinelin.serving.models import Models
 from onlinelin.serving.query import Query
 from onlinelin.serving.records import Settled
 from onlinelin.serving.status import Status
-from onlinelin.serving.store import CONTROL, Entry, entries
 
 
 class Remaining(Protocol):

@@ -26,13 +26,13 @@ from onlinelin.algorithms.shares import distribution
 from onlinelin.environments.player import setup_of
 from onlinelin.errors import AlreadyExists, InvalidInput, NotFound
 from onlinelin.operations.history import History, Stored
-from onlinelin.serving.connecting import RETENTION, check_handle, connect, create, opened
 from onlinelin.serving.controls import Control, Controllable
 from onlinelin.serving.decisions import Decision, Outcome
 from onlinelin.serving.definition import CANCELLED, Actions, define
 from onlinelin.serving.query import Context
-from onlinelin.serving.shared import SharedLearner
-from onlinelin.serving.store import TIMEOUT, Store
+from onlinelin.sharing.connecting import RETENTION, check_handle, connect, create, opened
+from onlinelin.sharing.shared import SharedLearner
+from onlinelin.sharing.store import TIMEOUT, Store
 from onlinelin.simulation.comparing import named
 from onlinelin.simulation.findings import Findings
 from onlinelin.simulation.statistics import risk_of

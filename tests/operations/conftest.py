@@ -1,7 +1,7 @@
 import pytest
 
 import onlinelin as ol
-from onlinelin.serving.memory_store import MemoryStore
+from onlinelin.sharing.memory_store import MemoryStore
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import onlinelin as ol
-from onlinelin.serving.memory_store import MemoryStore
+from onlinelin.sharing.memory_store import MemoryStore
 from tests.playing import chances, play
 
 LOSSES = {"a": 0.2, "b": 0.5, "c": 0.8, "d": 0.0}

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import onlinelin as ol
-from onlinelin.serving.memory_store import MemoryStore
+from onlinelin.sharing.memory_store import MemoryStore
 
 ARMS = ["red", "blue"]
 VARIANTS = {"<i>red</i>": ol.Fixed([1, 0]), "blue": ol.Fixed([0, 1])}

@@ -4,7 +4,7 @@ import fakeredis
 import pytest
 
 import onlinelin as ol
-from onlinelin.serving.store import open_store
+from onlinelin.sharing.store import open_store
 from tests.servers import RedisServer, redis_cluster
 from tests.stores.drivers import PATIENT, Awaited, Loop
 

@@ -8,7 +8,8 @@ from contextlib import closing, contextmanager
 
 import onlinelin as ol
 from onlinelin.serving import codec, records
-from onlinelin.serving.store import RECORDS, entries, open_store
+from onlinelin.serving.entries import RECORDS, entries
+from onlinelin.sharing.store import open_store
 from tests.servers import eventually
 
 ARMS = ["red", "green", "blue"]

@@ -8,7 +8,7 @@ import pytest
 import redis.asyncio
 
 import onlinelin as ol
-from onlinelin.serving.memory_store import MemoryStore
+from onlinelin.sharing.memory_store import MemoryStore
 from tests.servers import Proxy
 from tests.stores.drivers import LONG, PATIENT, logged, make
 

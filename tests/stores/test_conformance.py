@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 import onlinelin as ol
-from onlinelin.serving import rules
-from onlinelin.serving.store import CHUNK, NOWHERE, RECORDS, Request, entries
+from onlinelin.serving.entries import RECORDS, entries
+from onlinelin.sharing import rules
+from onlinelin.sharing.store import CHUNK, NOWHERE, Request
 from tests.playing import play
 from tests.servers import eventually
 from tests.stores.drivers import ARMS, counts, make, model

@@ -9,7 +9,7 @@ import pytest
 
 import onlinelin as ol
 from onlinelin.serving import codec
-from onlinelin.serving.store import LAYOUT
+from onlinelin.sharing.store import LAYOUT
 from tests.stores.drivers import PATIENT, counts, make
 from tests.stores.formats import FOLDER, learned, settle
 

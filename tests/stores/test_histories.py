@@ -5,8 +5,8 @@ import copy
 import pytest
 
 import onlinelin as ol
-from onlinelin.serving.memory_store import MemoryStore
-from onlinelin.serving.store import CHUNK
+from onlinelin.sharing.memory_store import MemoryStore
+from onlinelin.sharing.store import CHUNK
 from tests.playing import play
 from tests.servers import eventually
 from tests.stores.drivers import counts, make, model, retried

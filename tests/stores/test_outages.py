@@ -10,8 +10,8 @@ import pytest
 import redis
 
 import onlinelin as ol
-from onlinelin.serving import outbox
-from onlinelin.serving.memory_store import MemoryStore
+from onlinelin.sharing import outbox
+from onlinelin.sharing.memory_store import MemoryStore
 from tests.playing import play
 from tests.servers import Proxy, RedisServer, eventually, free_port
 from tests.stores.drivers import LONG, counts, logged, make, model, retried

@@ -8,7 +8,7 @@ import pytest
 import redis
 
 import onlinelin as ol
-from onlinelin.serving.store import open_store
+from onlinelin.sharing.store import open_store
 from tests.playing import play
 from tests.servers import RedisServer, eventually, free_port, redis_cluster
 from tests.stores.drivers import PATIENT, counts, logged, make, model, retried

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from onlinelin.serving import rules
-from onlinelin.serving.memory_store import MemoryStore
-from onlinelin.serving.store import NOWHERE, Founding, Request, Verdict
+from onlinelin.sharing import rules
+from onlinelin.sharing.memory_store import MemoryStore
+from onlinelin.sharing.store import NOWHERE, Founding, Request, Verdict
 from onlinelin_redis import RedisStore, scripts
 from onlinelin_sqlite import SQLiteStore
 from tests.stores.drivers import LONG, PATIENT

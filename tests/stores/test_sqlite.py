@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 import onlinelin as ol
-from onlinelin.serving.store import open_store
+from onlinelin.sharing.store import open_store
 from tests.stores.drivers import PATIENT, counts, make
 
 

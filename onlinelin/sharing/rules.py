@@ -7,17 +7,9 @@ import math
 from dataclasses import dataclass
 from typing import Protocol
 
+from onlinelin.serving.entries import CONTROL, RECORDS, entry
 from onlinelin.serving.records import KEY_BYTES, issued_at
-from onlinelin.serving.store import (
-    CONTROL,
-    RECORDS,
-    Cursor,
-    Founding,
-    Reply,
-    Request,
-    Verdict,
-    entry,
-)
+from onlinelin.sharing.store import Cursor, Founding, Reply, Request, Verdict
 
 # A worker this many bytes behind, some 300 decisions, redraws from the current model.
 MOST_LAG = 32_768

@@ -12,8 +12,8 @@ from onlinelin.parts.streams import Purpose, stream
 from onlinelin.serving import codec
 from onlinelin.serving.definition import UNSET, WAIT_ADVICE, Actions, Definition, Unset, define
 from onlinelin.serving.replica import Replica, fingerprint
-from onlinelin.serving.shared import SharedLearner
-from onlinelin.serving.store import TIMEOUT, Founding, Store, open_store
+from onlinelin.sharing.shared import SharedLearner
+from onlinelin.sharing.store import TIMEOUT, Founding, Store, open_store
 
 # About 600,000 decisions on plain arms.
 RETENTION = 64 * 2**20

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence, Sized
 from itertools import islice
 
 from onlinelin.serving.records import KEY_BYTES
-from onlinelin.serving.store import CHUNK
+from onlinelin.sharing.store import CHUNK
 
 # Of decisions, and of outcomes. About 30 MB for plain arms.
 CAPACITY = 100_000

@@ -10,15 +10,15 @@ from typing import Any, Self, TypeVar
 from numpy.typing import ArrayLike
 
 from onlinelin.errors import OnlinelinError, StoreError
-from onlinelin.serving import choosing, settling
 from onlinelin.serving.controls import Control
 from onlinelin.serving.decisions import Decision, Decisions, Outcome
 from onlinelin.serving.definition import CANCELLED
-from onlinelin.serving.follower import Steps
-from onlinelin.serving.handle import Answer, Handle, saved
 from onlinelin.serving.query import Context, query
 from onlinelin.serving.status import Status
-from onlinelin.serving.store import TIMEOUT, Store
+from onlinelin.sharing import choosing, settling
+from onlinelin.sharing.follower import Steps
+from onlinelin.sharing.handle import Answer, Handle, saved
+from onlinelin.sharing.store import TIMEOUT, Store
 
 _Result = TypeVar("_Result")
 

@@ -4,10 +4,10 @@ import time
 from collections import deque
 from collections.abc import Callable
 
-from onlinelin.serving import rules
 from onlinelin.serving.forks import ForkSafe
 from onlinelin.serving.journal import Journal
-from onlinelin.serving.store import Diagnosis, Founding, Reply, Request
+from onlinelin.sharing import rules
+from onlinelin.sharing.store import Diagnosis, Founding, Reply, Request
 
 
 class _Queue(deque[bytes]):

@@ -12,13 +12,13 @@ from typing import Any
 from onlinelin.errors import StoreUnavailable
 from onlinelin.serving import codec, records
 from onlinelin.serving.controls import Control
-from onlinelin.serving.follower import Follower, Steps
-from onlinelin.serving.outbox import Outbox, has_room
 from onlinelin.serving.query import Query
 from onlinelin.serving.records import Flag
 from onlinelin.serving.replica import Replica, fingerprint
 from onlinelin.serving.status import Status
-from onlinelin.serving.store import Verdict
+from onlinelin.sharing.follower import Follower, Steps
+from onlinelin.sharing.outbox import Outbox, has_room
+from onlinelin.sharing.store import Verdict
 
 
 class Worker:

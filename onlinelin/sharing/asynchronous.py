@@ -11,17 +11,17 @@ from numpy.typing import ArrayLike
 
 from onlinelin import checks
 from onlinelin.errors import OnlinelinError, StoreError
-from onlinelin.serving import choosing, settling
-from onlinelin.serving.connecting import check_handle
 from onlinelin.serving.controls import Control
 from onlinelin.serving.decisions import Decision, Decisions, Outcome
 from onlinelin.serving.definition import CANCELLED
-from onlinelin.serving.follower import Steps
-from onlinelin.serving.handle import Answer, Handle, saved
 from onlinelin.serving.query import Context, query
 from onlinelin.serving.status import Status
-from onlinelin.serving.store import TIMEOUT, AsyncStore, Request, Store, unavailable
-from onlinelin.serving.threaded import open_async
+from onlinelin.sharing import choosing, settling
+from onlinelin.sharing.connecting import check_handle
+from onlinelin.sharing.follower import Steps
+from onlinelin.sharing.handle import Answer, Handle, saved
+from onlinelin.sharing.store import TIMEOUT, AsyncStore, Request, Store, unavailable
+from onlinelin.sharing.threaded import open_async
 
 _Result = TypeVar("_Result")
 # Buffered calls never wait, so a loop of them gives way this often, to let the sender run.

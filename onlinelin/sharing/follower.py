@@ -12,8 +12,9 @@ from typing import Any, TypeVar
 from onlinelin.errors import HistoryChanged, NotFound, StoreUnavailable
 from onlinelin.parts.streams import Purpose, stream
 from onlinelin.serving import codec
+from onlinelin.serving.entries import entries
 from onlinelin.serving.replica import Replica
-from onlinelin.serving.store import NOWHERE, Reply, Request, Verdict, entries
+from onlinelin.sharing.store import NOWHERE, Reply, Request, Verdict
 
 _Result = TypeVar("_Result")
 # Protocol logic does no I/O. It yields a request, and its driver sends back the store's reply or

@@ -3,7 +3,7 @@
 import asyncio
 from typing import Any
 
-from onlinelin.serving.store import AsyncStore, Reply, Request, Store, open_async_store
+from onlinelin.sharing.store import AsyncStore, Reply, Request, Store, open_async_store
 
 
 class Threaded:

@@ -10,13 +10,13 @@ from onlinelin.algorithms import Algorithm
 from onlinelin.errors import StoreError
 from onlinelin.serving import codec
 from onlinelin.serving.controls import Controllable
-from onlinelin.serving.follower import Steps
 from onlinelin.serving.forks import ForkSafe
 from onlinelin.serving.ledger import saved_ledger
 from onlinelin.serving.records import header
-from onlinelin.serving.store import Reply, Request
 from onlinelin.serving.timing import Stopwatch
-from onlinelin.serving.worker import Worker
+from onlinelin.sharing.follower import Steps
+from onlinelin.sharing.store import Reply, Request
+from onlinelin.sharing.worker import Worker
 
 _Controlled = TypeVar("_Controlled")
 Answer = Reply | BaseException | None

@@ -11,13 +11,14 @@ from typing import TypeVar
 
 from onlinelin import checks, limits
 from onlinelin.errors import InvalidInput, StoreUnavailable
-from onlinelin.serving import outbox, records, settling
+from onlinelin.serving import records
 from onlinelin.serving.decisions import Decision, Decisions, request_digest
-from onlinelin.serving.follower import Steps
 from onlinelin.serving.query import Query
 from onlinelin.serving.records import KEY_BYTES, Flag
-from onlinelin.serving.store import CHUNK, Reply, Verdict
-from onlinelin.serving.worker import Worker
+from onlinelin.sharing import outbox, settling
+from onlinelin.sharing.follower import Steps
+from onlinelin.sharing.store import CHUNK, Reply, Verdict
+from onlinelin.sharing.worker import Worker
 
 _Drawn = TypeVar("_Drawn")
 

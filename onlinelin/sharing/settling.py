@@ -7,11 +7,11 @@ from typing import Any
 from onlinelin.errors import StoreUnavailable
 from onlinelin.serving.decisions import Decision, Outcome, ambiguous
 from onlinelin.serving.definition import CANCELLED
-from onlinelin.serving.follower import Steps
-from onlinelin.serving.outbox import has_room
 from onlinelin.serving.records import KEY_BYTES, issued_at
-from onlinelin.serving.store import CHUNK, Verdict
-from onlinelin.serving.worker import Worker
+from onlinelin.sharing.follower import Steps
+from onlinelin.sharing.outbox import has_room
+from onlinelin.sharing.store import CHUNK, Verdict
+from onlinelin.sharing.worker import Worker
 
 _OUTCOMES = {ord(outcome[0]): outcome for outcome in Outcome}
 _QUEUED = Outcome.QUEUED
