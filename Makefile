@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 FAULTS := processes outages asyncio rules state_machine
 
-.PHONY: demo test faults lint
+.PHONY: demo test faults lint bench
 
 demo: .venv/base
 	$(BIN)/onlinelin demo
@@ -13,6 +13,9 @@ test: .venv/test
 # The fault tests at full length: 100 killed workers, 30 killed servers, thousands of lost replies.
 faults: .venv/test
 	ONLINELIN_LONG_TESTS=1 $(BIN)/pytest $(FAULTS:%=tests/stores/test_%.py)
+
+bench: .venv/bench
+	$(BIN)/python -m benchmarks
 
 lint: .venv/test .venv/lint
 	$(BIN)/ruff check .

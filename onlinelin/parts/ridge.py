@@ -73,6 +73,8 @@ class Ridges(NamedTuple):
         self.unsolved[model] = 0.0
         slopes = self.slopes[model]
         for i in range(len(penalties)):
+            if not penalties[i]:  # The feature has no spread yet, so nothing bounds its slope.
+                continue
             row, rest = self.gram[model, i], self.products[model, i]
             for j in range(len(penalties)):
                 rest -= row[j] * slopes[j]

@@ -86,6 +86,9 @@ def pairings():
         "slates": [ol.AdditiveThompson()],
     }
     yield from ((name, spec) for name, specs in unproved.items() for spec in specs)
+    for n in None, ROUNDS:
+        yield "plain", ol.ChangingExp3(dimension=2, horizon=n)
+        yield "plain", ol.PolicyExp3(policies=[[-1, 1], [1, -1]], horizon=n)
     yield "arms", ol.LinearExp3(confidence=0.9, horizon=ROUNDS)
     yield "arms", ol.LinearExp3(noise=0.05)
     yield "ball", ol.BallFTRL(noise=0.05, misspecification=0.01)
@@ -118,6 +121,8 @@ class World:
         self.name, self.actions = name, SETS[name]
         self.full = name not in ("paths", "slates") and spec.feedback(self.actions, None).width > 1
         self.itemised = isinstance(spec, ol.SemiBanditExp3)
+        changing = isinstance(spec, ol.ChangingExp3 | ol.PolicyExp3)
+        self.request = {"features": SETS["arms"].features} if changing else {}
         self.vectors = [self.swung(0.04 * math.sin(t)) for t in range(7)]
 
     def vector(self, t):
@@ -171,7 +176,7 @@ class World:
     def play(self, learner, start, stop):
         decisions = []
         for t in range(start, stop):
-            decisions.append(decision := learner.choose())
+            decisions.append(decision := learner.choose(**self.request))
             learner.observe(self.loss(t, decision.action), decision)
         return decisions
 
@@ -208,7 +213,7 @@ def test_probabilities_are_the_chances_of_the_actions(name, spec, uncompiled):
     world, _, saved = trained(name, spec)
     walks = name == "polytope" and isinstance(spec, ol.ContinuousExp)
     n = 100 if walks else 600
-    batch = ol.Learner.from_bytes(saved).choose_many(n)
+    batch = ol.Learner.from_bytes(saved).choose_many(n, **world.request)
     assert batch[0].measure == ("density" if spec.has_density(world.actions) else "mass")
     if walks or batch[0].measure == "density":
         # The mean of 1 / P is the volume; given a pool, the number of points.
@@ -229,7 +234,7 @@ def test_probabilities_are_the_chances_of_the_actions(name, spec, uncompiled):
 def test_a_saved_learner_continues_exactly(name, spec, uncompiled):
     world, learner = World(name, spec), ol.Learner(SETS[name], spec, seed=2)
     world.play(learner, 0, 5)
-    pending = learner.choose()
+    pending = learner.choose(**world.request)
     loaded = ol.Learner.from_bytes(learner.to_bytes())
     assert loaded.algorithm == spec
     traces = []
@@ -247,7 +252,7 @@ def test_workers_on_a_shared_store_hold_one_model(name, spec, uncompiled, reques
         ol.connect(url, key) as observer,
     ):
         for t in range(8):
-            decision = chooser.choose()
+            decision = chooser.choose(**world.request)
             assert observer.observe(world.loss(t, decision.action), decision.id) == "applied"
         fresh = ol.Learner(world.actions, spec)
         assert chooser.status().observed == observer.status().observed == 8
@@ -292,4 +297,5 @@ def test_any_other_pairing_is_a_variant_of_a_row_or_is_refused_in_words(name, un
             assert re.search("[Uu]se|Leave|same|lists|no leader", message), spec
         else:
             assert type(spec) in listed
-            assert World(name, spec).holds(learner.choose().action), spec
+            world = World(name, spec)
+            assert world.holds(learner.choose(**world.request).action), spec

@@ -89,9 +89,11 @@ def test_an_outcome_whose_key_found_no_room_is_counted_and_teaches_no_other(monk
     learner = ol.Learner(range(3), ol.Exp3())
     first, second = learner.choose(context="a"), learner.choose(context="b")
     learner.observe(1.0, first)
-    before = learner.probabilities(context="a"), learner.probabilities()
+    untaught = ol.Learner.from_bytes(learner.to_bytes())
     learner.observe(1.0, second)
-    assert (learner.probabilities(context="a"), learner.probabilities()) == before
+    untaught.cancel(second)
+    for key in "a", None:
+        assert learner.probabilities(context=key) == untaught.probabilities(context=key)
     assert learner.status().observed == 2
 
 

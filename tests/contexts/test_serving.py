@@ -11,7 +11,7 @@ ARMS = ["red", "green", "blue"]
 
 
 def table(rng):
-    return {"features": rng.random((3, 2))}
+    return {"features": dict(zip(ARMS, rng.random((3, 2)), strict=True))}
 
 
 FORMS = {
