@@ -10,10 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from onlinelin.parts.compiled import Floats, compiled, part
-from onlinelin.parts.vectors import add_multiple, dot
+from onlinelin.parts.vectors import add_multiple
 
 # A pivot this far below the trace is rounding error, and its direction is outside the span.
 _NEGLIGIBLE = 1e-14
+
+_Four = tuple[float, float, float, float]
 
 
 @part
@@ -22,16 +24,16 @@ class Moments(NamedTuple):
 
     coordinates: Floats
     lower: Floats
-    weighted: Floats
     solved: Floats
 
     def factorise(self, probabilities: Floats) -> None:
-        for i in range(len(self.lower)):
-            row = self.coordinates[i]
-            for arm in range(len(row)):
-                self.weighted[arm] = probabilities[arm] * row[arm]
-            for j in range(i + 1):
-                self.lower[i, j] = dot(self.weighted, self.coordinates[j])
+        rank = len(self.lower)
+        for top in range(0, rank, 4):
+            for left in range(0, top + 1, 4):
+                tile = weighted_products(self.coordinates, probabilities, top, left)
+                for i in range(min(4, rank - top)):
+                    for j in range(min(4, rank - left)):
+                        self.lower[top + i, left + j] = tile[i][j]
         cholesky(self.lower)
 
     def solve_for(self, arm: int, out: Floats) -> None:
@@ -55,7 +57,36 @@ class Moments(NamedTuple):
 
 def moments(coordinates: Floats) -> Moments:
     rank, arms = coordinates.shape
-    return Moments(coordinates, np.zeros((rank, rank)), np.zeros(arms), np.zeros((rank, arms)))
+    return Moments(coordinates, np.zeros((rank, rank)), np.zeros((rank, arms)))
+
+
+@compiled
+def weighted_products(
+    rows: Floats, weights: Floats, top: int, left: int
+) -> tuple[_Four, _Four, _Four, _Four]:
+    """A 4 x 4 tile of Q. Its sums stay in registers, so each load serves four products."""
+    a, b, c, d = _four_rows(rows, top)
+    e, f, g, h = _four_rows(rows, left)
+    first = second = third = fourth = (0.0, 0.0, 0.0, 0.0)
+    for arm in range(len(weights)):
+        weight, across = weights[arm], (e[arm], f[arm], g[arm], h[arm])
+        first = _plus(first, weight * a[arm], across)
+        second = _plus(second, weight * b[arm], across)
+        third = _plus(third, weight * c[arm], across)
+        fourth = _plus(fourth, weight * d[arm], across)
+    return first, second, third, fourth
+
+
+@compiled
+def _four_rows(rows: Floats, i: int) -> tuple[Floats, Floats, Floats, Floats]:
+    """Past the end, the last one stands in."""
+    last = len(rows) - 1
+    return rows[i], rows[min(i + 1, last)], rows[min(i + 2, last)], rows[min(i + 3, last)]
+
+
+@compiled
+def _plus(sums: _Four, x: float, ys: _Four) -> _Four:
+    return sums[0] + x * ys[0], sums[1] + x * ys[1], sums[2] + x * ys[2], sums[3] + x * ys[3]
 
 
 @compiled
