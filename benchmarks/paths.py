@@ -89,7 +89,7 @@ def theirs(peer, world, seed):
     return world.regret(choose, lambda loss: policy.update(played.pop(), min(loss / TIMEOUT, 1)))
 
 
-class TunedLinUCB(peers.ContextualBanditsLinUCB):
+class NarrowLinUCB(peers.ContextualBanditsLinUCB):
     """With a narrower bonus than its default of 1, which is far above the noise here."""
 
     ALPHA = 0.1
@@ -100,7 +100,7 @@ class TunedLinUCB(peers.ContextualBanditsLinUCB):
 
 PEERS = {
     "LinUCB": peers.ContextualBanditsLinUCB,
-    "LinUCB tuned": TunedLinUCB,
+    "LinUCB, 0.1": NarrowLinUCB,
     "VW": peers.Vowpal,
     "VW SquareCB": peers.VowpalSquareCB,
 }

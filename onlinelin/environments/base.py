@@ -6,6 +6,7 @@ y of the loss <action, y>. Noise is added afterwards, so regret is measured with
 
 import copy
 from collections.abc import Callable
+from textwrap import shorten
 from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
@@ -76,7 +77,8 @@ class Environment:
         return copy.deepcopy(self)
 
     def __repr__(self) -> str:
-        return f"{type(self).__name__} on {getattr(self, 'actions', None)!r:.100}"
+        actions = shorten(repr(getattr(self, "actions", None)), 80, placeholder=" …")
+        return f"{type(self).__name__} on {actions}"
 
     def stage(self, seed: int | None) -> Stage:
         """A world with its noise. Each has its own stream, which no learner's choice can shift."""

@@ -36,7 +36,8 @@ class Target:
             if policy != "uniform":
                 raise InvalidInput(
                     f'There is no policy called {policy!r}. Give "uniform", a dict of '
-                    "probabilities, an array with a row for each decision, or a function."
+                    f"probabilities such as {{{log.actions[0]!r}: 1}}, an array with a row for "
+                    "each decision, or a function."
                 )
             policy = np.full(len(log.actions), 1 / len(log.actions))
         table, names = self._table(policy, log.rows)

@@ -51,6 +51,18 @@ class Evaluation:
     notes: tuple[str, ...]
     """Reasons for caution, in words."""
 
+    def __str__(self) -> str:
+        ours, logged = (
+            f"{estimate.value:.4g} ({estimate.low:.4g} to {estimate.high:.4g})"
+            for estimate in (self.dr, self.logged)
+        )
+        more = f" It would take about {self.more_rows:,} more rows." if self.more_rows else ""
+        lines = (
+            f"Mean {self.sense} {ours}, against {logged} as logged.",
+            f"Verdict at {100 * self.confidence:g}% confidence: {self.verdict}.{more}",
+        )
+        return "\n".join((*lines, *self.notes))
+
 
 @dataclass(frozen=True, kw_only=True)
 class Replay(Evaluation):
@@ -69,6 +81,9 @@ class Replay(Evaluation):
     """The columns of the action features that it was given."""
     warm_start: Callable[[], "Learner"] = field(repr=False, compare=False)
     """Makes a new learner that knows what the replayed one learned, with fresh entropy."""
+
+    def __str__(self) -> str:
+        return f"{self.question}\n{super().__str__()}"
 
     @cached_property
     def learner(self) -> "Learner":

@@ -208,3 +208,13 @@ def test_a_bad_policy_is_refused_by_name(policy, message):
     log = Log.from_arrays(action=list("aba"), probability=[0.5] * 3, loss=[0, 1, 0])
     with pytest.raises(InvalidInput, match=re.escape(message)):
         evaluate(log, policy)
+
+
+def test_a_result_prints_as_its_estimate_and_verdict():
+    log = Log.from_arrays(action=["a", "b"] * 500, probability=[0.5] * 1000, reward=[1, 0] * 500)
+    first, second = str(evaluate(log, {"a": 1})).splitlines()[:2]
+    assert re.fullmatch(
+        r"Mean reward (1|0\.99\d+) \(.+ to 1\), against 0.5 \(.+\) as logged.", first
+    )
+    assert second == "Verdict at 95% confidence: better."
+    assert "cannot tell. It would take about" in str(evaluate(log, {"a": 0.501, "b": 0.499}))

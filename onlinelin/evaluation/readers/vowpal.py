@@ -60,17 +60,18 @@ def _parsed(piece: Piece, features: bool) -> pl.DataFrame:
     )
     lines = lines.filter(text != "")
     if features:
-        lines = lines.join(_features(lines), on="place", how="left", maintain_order="left")
+        lines = lines.join(_features(lines["body"]), on="body", how="left", maintain_order="left")
     return lines
 
 
-def _features(lines: pl.DataFrame) -> pl.DataFrame:
+def _features(bodies: pl.Series) -> pl.DataFrame:
     """`|space:2 a b:3` gives space.a worth 2 and space.b worth 6. `:5` is named by its position."""
     body, token = pl.col("body"), pl.col("token")
     space = body.str.extract(r"^([^\s:]+)")
     scale = body.str.extract(r"^[^\s:]*:(\S+)").fill_null("1").cast(pl.Float64, strict=False)
+    distinct = bodies.unique().to_frame().with_row_index("place")  # Candidates repeat.
     tokens = (
-        lines.select("place", body.str.split("|"))
+        distinct.select("place", body.str.split("|"))
         .explode("body")
         .select(
             "place",
@@ -87,7 +88,8 @@ def _features(lines: pl.DataFrame) -> pl.DataFrame:
     name = pl.when(pl.col("name") == "").then(pl.col("position").cast(pl.String)).otherwise("name")
     value = pl.col("value").fill_null("1").cast(pl.Float64, strict=False) * pl.col("scale")
     entries = tokens.select("place", feature=pl.col("prefix") + name, value=value)
-    return entries.group_by("place").agg(features=pl.struct("feature", "value"))
+    listed = entries.group_by("place").agg(features=pl.struct("feature", "value"))
+    return distinct.join(listed, on="place").drop("place")
 
 
 def _standard(rows: pl.DataFrame) -> pl.DataFrame:
