@@ -8,6 +8,9 @@ import numpy as np
 from matplotlib import pyplot, ticker
 
 import onlinelin as ol
+from benchmarks import peers
+from benchmarks.regret import Default
+from benchmarks.worlds import WORKLOADS
 from onlinelin.environments import Bernoulli, Linear, Switching, Table, WatchingAdversary
 
 FOLDER = Path(__file__).parents[1] / "docs/figures"
@@ -113,6 +116,37 @@ def both_worlds(left, right):
     curves(right, "Losses that swing", Switching(means, every), algorithms, rounds, 5)
 
 
+class Traced:
+    """A policy that notes which arm it played in each round."""
+
+    def __init__(self, policy):
+        self.choose, self._update, self.played = policy.choose, policy.update, []
+
+    def update(self, arm, loss):
+        self.played.append(arm)
+        self._update(arm, loss)
+
+
+def beside_peers(left, right):
+    contenders = {
+        "onlinelin": Default,
+        "river, Thompson sampling": peers.RiverThompson,
+        "Vowpal Wabbit": peers.VowpalEpsilon,
+        "gittins": peers.Gittins,
+    }
+    for axes, name in (left, "steady: 50 arms"), (right, "shifting: five phases"):
+        for label, make in contenders.items():
+            runs = []
+            for seed in range(9_000, 9_008):
+                world = WORKLOADS[name](rng := np.random.default_rng(seed))
+                world.regret(policy := Traced(make(world.k, seed, None)), rng)
+                gaps = world.means - world.means.min(axis=1, keepdims=True)
+                rounds = np.arange(len(policy.played))
+                runs.append(gaps[rounds // world.rounds, policy.played].cumsum())
+            axes.plot(rounds[::200], np.mean(runs, axis=0)[::200], label=label)
+        axes.set(title=name.capitalize(), xlabel="Rounds", ylabel="Mean regret (lower is better)")
+
+
 def draw(figure):
     print(figure.__name__)
     panels = figure.__code__.co_argcount
@@ -133,6 +167,6 @@ if __name__ == "__main__":
     FOLDER.mkdir(exist_ok=True)
     style = {"font.size": 9, "axes.spines.top": False, "axes.spines.right": False}
     pyplot.rcParams.update(style | {"svg.fonttype": "none", "svg.hashsalt": "onlinelin"})
-    for figure in slopes, dimensions, leader, potentials, both_worlds:
+    for figure in slopes, dimensions, leader, potentials, both_worlds, beside_peers:
         if figure.__name__ in sys.argv[1:] or not sys.argv[1:]:
             draw(figure)

@@ -25,7 +25,8 @@ from onlinelin.sharing.threaded import open_async
 
 _Result = TypeVar("_Result")
 # Buffered calls never wait, so a loop of them gives way this often, to let the sender run.
-_TURN_SECONDS = 0.001
+# A turn must outlast Python's switch interval of 5 ms, or a store's thread never gets the GIL.
+_TURN_SECONDS = 0.01
 
 
 class AsyncLearner(Handle[Coroutine[Any, Any, None]]):

@@ -44,6 +44,8 @@ def read_only(server):
 @contextmanager
 def loading(server):
     """A restart, in which each key takes 10 ms to load, cut short by another."""
+    if server.client.info()["redis_version"].startswith("6."):
+        pytest.skip("Redis 6 cannot be made to answer while it loads so few keys.")
     server.client.mset({str(number): b"x" * 2_000 for number in range(20_000)})
     server.client.save()
     server.kill()
