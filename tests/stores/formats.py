@@ -49,6 +49,15 @@ def learned(learner):
     return np.frombuffer(b"".join(codec.unseal(learner.to_bytes())["model"]["keys"].values()))
 
 
+def choose(learner, **options):
+    """With the features that the learner reads."""
+    if isinstance(learner.algorithm, ol.ChangingExp3 | ol.PolicyExp3):
+        options["features"] = {name: [i, i * i] for i, name in enumerate(learner.actions.numbers)}
+    if isinstance(learner.algorithm, ol.SquareCB):
+        options.setdefault("context", {"city": "rome", "age": learner.status().decisions})
+    return learner.choose(**options)
+
+
 def settle(learner, id, size):
     """With whichever shape of loss the learner takes, which is returned."""
     for loss in size, [size], [size, size / 2], [size, size / 2, 0.0]:
@@ -61,13 +70,13 @@ def settle(learner, id, size):
 def used(learner):
     """Give a learner a history, and return what a later release must find."""
     for size in 0.1, 0.4, 0.2:
-        settled = learner.choose().id
+        settled = choose(learner).id
         settle(learner, settled, size)
     with suppress(ol.InvalidInput):  # Wherever they apply.
         learner.pause(next(iter(learner.actions.numbers), None))
-        settle(learner, learner.choose(context="key").id, 0.3)
+        settle(learner, choose(learner, context="key").id, 0.3)
         learner.add_arm("added")
-    waiting = learner.choose(key="request")
+    waiting = choose(learner, key="request")
     later = ol.Learner.from_bytes(learner.to_bytes())
     loss = settle(later, waiting.id, 0.3)
     return {

@@ -11,7 +11,7 @@ import onlinelin as ol
 from onlinelin.serving import codec
 from onlinelin.sharing.store import LAYOUT
 from tests.stores.drivers import PATIENT, counts, make
-from tests.stores.formats import FOLDER, learned, settle
+from tests.stores.formats import FOLDER, choose, learned, settle
 
 
 @pytest.fixture(params=sorted(FOLDER.iterdir()), ids=lambda folder: folder.name)
@@ -25,12 +25,12 @@ def check(learner, expected, name):
     assert counts(learner) == (expected["observed"] + 1, expected["observed"], 1), name
     assert len(learner.status().paused) == expected["paused"], name
     assert learned(learner) == pytest.approx(before, rel=1e-9), name
-    again = learner.choose(key="request")
+    again = choose(learner, key="request")
     assert (again.id, again.probability) == (id, probability), name
     assert learner.observe(loss, id) == "applied", name
     assert learned(learner) == pytest.approx(after, rel=1e-9), name
     assert learner.cancel(expected["settled"]) == "duplicate", name
-    settle(learner, learner.choose().id, 0.1)
+    settle(learner, choose(learner).id, 0.1)
 
 
 def check_store(url, saved, kind):
