@@ -21,7 +21,7 @@ def floats(values: object, what: str) -> NDArray[np.float64]:
         array = None
     if array is None:
         raise InvalidInput(f"{what} must be numeric, and rows equally long; got {values!r:.80}.")
-    if not np.isfinite(array).all():
+    if np.count_nonzero(np.isfinite(array)) < array.size:  # Quicker than `all`.
         place = np.argwhere(~np.isfinite(array))[0].tolist()
         where = f" at index {', '.join(map(str, place))}" if place else ""
         raise InvalidInput(f"{what} must be finite; got {array[tuple(place)]}{where}.")

@@ -81,14 +81,15 @@ class Arms(ActionSet):
             raise InvalidInput(message) from None
 
     def closed(self, paused: frozenset[int], eligible: Iterable[Any] | None) -> Mask:
-        closed = np.full(len(self.names), eligible is not None)
+        closed = np.zeros(len(self.names), np.bool_)
         if eligible is not None:
             if isinstance(eligible, str | bytes) or not isinstance(eligible, Iterable):
                 raise InvalidInput(f"`eligible` must be a list of names; got {eligible!r:.80}.")
-            closed[list(map(self.number, eligible))] = False
+            closed.fill(True)
+            closed[np.fromiter(map(self.number, eligible), np.intp)] = False
         if paused or self.removed:
             closed[[*paused, *self.removed]] = True
-        if closed.all():
+        if np.count_nonzero(closed) == len(closed):  # A fifth of the time of `all`.
             raise InvalidInput("That leaves no arm to choose: each is ineligible or paused.")
         return closed
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -14,6 +14,8 @@ from onlinelin.parts.compiled import Floats
 @dataclass(frozen=True)
 class Feedback:
     """`width` numbers, each within [low, high]. Feedback of another shape is a subclass."""
+
+    names_parts: ClassVar[bool] = False  # Whether a row must `match` its action.
 
     low: float
     high: float
@@ -71,7 +73,7 @@ class Vector(Feedback):
 
     def check_range(self, values: Floats, what: str) -> None:
         super().check_range(values, what)
-        if self.length is None:
+        if self.length is None or np.vdot(values, values) <= self.length * self.length:
             return
         longest = np.linalg.norm(values.reshape(-1, self.width), axis=1).max(initial=0)
         if longest > self.length * (1 + 1e-9):  # A normalised vector can be a rounding too long.

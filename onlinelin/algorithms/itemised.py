@@ -28,6 +28,8 @@ class Itemised(Feedback):
     The range applies to each number given. See `parts.readings` for the row.
     """
 
+    names_parts = True
+
     actions: Combinations = field(kw_only=True)
     takes_total: bool = field(kw_only=True)
 

@@ -33,7 +33,7 @@ class Ticket(NamedTuple):
 
 def pack_mask(closed: np.ndarray) -> Floats:
     """`Ticket.closed` for an array of booleans."""
-    if not closed.any():
+    if not np.count_nonzero(closed):
         return np.empty(0)
     padded = np.zeros(-(-len(closed) // MASK_BITS) * MASK_BITS)
     padded[: len(closed)] = closed

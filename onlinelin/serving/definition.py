@@ -20,6 +20,7 @@ from onlinelin.serving import codec
 from onlinelin.serving.records import HEADER, PLAIN_SETTLEMENT, Settled, rows
 
 Actions = ActionSet | Iterable[Name]
+_NUMPY = np.number, np.bool_
 
 
 class Unset:
@@ -68,29 +69,36 @@ class Definition:
         plain = type(feedback) is Feedback and feedback.width == 1
         return (feedback.low, feedback.high) if plain else (1.0, 0.0)
 
-    def settlement(self, loss: Any, ticket: bytes = b"") -> bytes:
-        """The settlement for a loss, or for `CANCELLED`. Give its ticket if that is at hand."""
+    def settlement(self, loss: Any, tickets: Iterable[bytes] = ()) -> bytes:
+        """The settlement for a loss, or for `CANCELLED`. For `tickets`, see `settlements`."""
         if loss is CANCELLED:
             return self._empty(Settled.CANCELLED)
         low, high = self.plain_range
+        loss = loss.item() if isinstance(loss, _NUMPY) else loss
         if isinstance(loss, float | int) and low <= loss <= high:
             return PLAIN_SETTLEMENT.pack(Settled.OBSERVED, loss)
-        return _OBSERVED + self._matched(self.feedback.row(loss), ticket)
+        row = self.feedback.row(loss)
+        if self.feedback.names_parts:
+            self._match([row], tickets)
+        return _OBSERVED + row
 
     def settlements(self, losses: Any, count: int, tickets: Iterable[bytes] = ()) -> list[bytes]:
-        """The settlement for each of `count` losses."""
+        """The settlement for each of `count` losses.
+
+        `tickets` has each one's ticket, or nothing where that is not at hand. It is read only if
+        losses name the parts of an action.
+        """
         table = self.feedback.table(losses, count)
-        if self.feedback.width > 1:
-            for row, ticket in zip(rows(table), tickets, strict=False):
-                self._matched(row, ticket)
+        if self.feedback.names_parts:
+            self._match(rows(table), tickets)
         return _settlements(Settled.OBSERVED, table)
 
-    def _matched(self, row: bytes, ticket: bytes) -> bytes:
-        if ticket:
-            *_, start, end, _ = HEADER.unpack_from(ticket)
-            action = ticket[8 * start : 8 * end]
-            self.feedback.match(memoryview(action).cast("d"), memoryview(row).cast("d"))
-        return row
+    def _match(self, losses: list[bytes], tickets: Iterable[bytes]) -> None:
+        for row, ticket in zip(losses, tickets, strict=False):
+            if ticket:
+                *_, start, end, _ = HEADER.unpack_from(ticket)
+                action = ticket[8 * start : 8 * end]
+                self.feedback.match(memoryview(action).cast("d"), memoryview(row).cast("d"))
 
     def unanswered(self) -> bytes:
         """The settlement of a decision whose outcome never came."""

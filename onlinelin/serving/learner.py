@@ -181,7 +181,7 @@ class Learner(Controllable[None], ForkSafe):
         if isinstance(loss, _PLAIN) and self._low <= loss <= self._high:
             settlement = _pack(_OBSERVED, loss)
         else:
-            settlement = replica.definition.settlement(loss)
+            settlement = replica.definition.settlement(loss, self._ticket_of(decision))
         lock.acquire()
         try:
             now = self._expire() if ledger.wait else 0.0
@@ -199,6 +199,14 @@ class Learner(Controllable[None], ForkSafe):
         finally:
             lock.release()
 
+    def _ticket_of(self, decision: Decision | str | None) -> Iterator[bytes]:
+        """The open ticket that `observe` would settle. It is looked up only if it is read."""
+        tickets = self._ledger.tickets
+        if decision is not None:
+            yield tickets.get(self._replica.signer.key_of(decision), b"")
+        elif len(tickets) == 1:
+            yield from list(tickets.values())
+
     def cancel(self, decision: Decision | str | None = None) -> Outcome:
         """Settle a decision that was never shown, and learn nothing from it."""
         return self.observe(CANCELLED, decision)
@@ -206,7 +214,8 @@ class Learner(Controllable[None], ForkSafe):
     def observe_many(self, losses: ArrayLike, decisions: Iterable[Decision | str]) -> list[Outcome]:
         """`observe` each decision. If any loss is bad, none is settled."""
         keys = self._replica.signer.keys_of(decisions)
-        settlements = self._replica.definition.settlements(losses, len(keys))
+        tickets = map(self._ledger.tickets.get, keys, repeat(b""))
+        settlements = self._replica.definition.settlements(losses, len(keys), tickets)
         with self._lock:
             now = self._expire()
             found: list[bytes] = list(map(self._ledger.tickets.pop, keys, repeat(b"")))

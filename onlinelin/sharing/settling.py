@@ -41,7 +41,7 @@ def observe_many(
     def check() -> _Checked:
         replica = worker.follower.replica
         keys = replica.signer.keys_of(decisions)
-        return keys, replica.definition.settlements(losses, len(keys))
+        return keys, replica.definition.settlements(losses, len(keys), _carried(decisions, keys))
 
     return (yield from _settle(worker, check))
 
@@ -68,8 +68,14 @@ def withdraw(worker: Worker, tickets: Iterable[bytes]) -> None:
 
 def _check(worker: Worker, loss: Any, decision: Decision | str | None) -> tuple[bytes, bytes]:
     replica = worker.follower.replica
-    settlement = replica.definition.settlement(loss)
-    return _only_open(worker) if decision is None else replica.signer.key_of(decision), settlement
+    key = _only_open(worker) if decision is None else replica.signer.key_of(decision)
+    return key, replica.definition.settlement(loss, _carried([decision], [key]))
+
+
+def _carried(decisions: Iterable[Decision | str | None], keys: Sequence[bytes]) -> Iterator[bytes]:
+    """The tickets of this learner's decisions. That of an id is in the store, so it is left out."""
+    for decision, key in zip(decisions, keys, strict=True):
+        yield decision._ticket if key and isinstance(decision, Decision) else b""
 
 
 def _only_open(worker: Worker) -> bytes:

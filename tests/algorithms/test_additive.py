@@ -2,13 +2,14 @@
 
 import math
 from collections import Counter
-from itertools import pairwise
+from itertools import pairwise, product
 
 import numpy as np
 import pytest
 
 import onlinelin as ol
 from onlinelin.parts.belief import belief
+from onlinelin.sharing.memory_store import MemoryStore
 from tests.networks import dag, grid, listing, mesh, page, reported, units_of
 from tests.playing import chances, play
 from tests.stores.drivers import PATIENT, model
@@ -248,18 +249,20 @@ def test_a_bad_loss_changes_nothing(loss, message):
         (page, "def", "abc", [{"a": 0, "b": 0, "d": 1}]),
     ],
 )
-def test_parts_of_another_action_are_refused_given_the_ticket(make, down, action, wrong):
-    learner = ol.Learner(make())
-    decision = learner.choose(make().without(*(map(tuple, down) if make is mesh else down)))
-    definition, ticket = learner._replica.definition, decision._ticket
+@pytest.mark.parametrize("shared", [False, True])
+def test_parts_of_another_action_are_refused(make, down, action, wrong, shared):
+    options = {"wait": 3_600, "missing_loss": None}
+    learner = ol.create(MemoryStore(), "it", make(), **options) if shared else ol.Learner(make())
+    eligible = make().without(*(map(tuple, down) if make is mesh else down))
     parts = dict.fromkeys(action if make is page else pairwise(action[::-1]), 1)
     for right in 2, parts, list(parts.values()):
-        assert definition.settlement(right, ticket) == definition.settlement(right)
-    for loss in wrong:
-        with pytest.raises(ol.InvalidInput, match=r"one loss for each .* and for no other"):
-            definition.settlement(loss, ticket)
-        with pytest.raises(ol.InvalidInput, match="for no other"):
-            definition.settlements([loss], 1, [ticket])
+        decision = learner.choose(eligible)
+        for loss, named in product(wrong, [decision] if shared else [decision, decision.id, None]):
+            with pytest.raises(ol.InvalidInput, match=r"one loss for each .* and for no other"):
+                learner.observe(loss, named)
+            with pytest.raises(ol.InvalidInput, match="for no other"):
+                learner.observe_many([loss], [named or decision])
+        assert learner.observe(right, decision) == "applied"
 
 
 def test_what_cannot_apply_is_refused():
