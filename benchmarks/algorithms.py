@@ -7,6 +7,7 @@ timed with a model that has learned. Give words to run only the rows whose names
 import math
 import statistics
 import sys
+from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -58,6 +59,8 @@ def table():
     yield from (Row("arms", kind()) for kind in (ol.Exp3, ol.Exp3IX, ol.TsallisINF, ol.LogBarrier))
     yield Row("features", ol.LinearExp3(), 3)
     yield Row("features", ol.LinearExp3(confidence=0.95), 3)
+    yield Row("arms", ol.ChangingExp3(dimension=3), closed=False)
+    yield Row("arms", ol.PolicyExp3(policies=np.eye(3).tolist()), closed=False)
     yield Row("corners", ol.LinearExp3())
     yield Row("ball", ol.BallFTRL())
     yield from (Row(name, ol.ContinuousExp()) for name in ("box", "ball"))
@@ -102,6 +105,8 @@ def one_round(row, d):
     """A function that plays a round. Where it can, it spends no time on computing the loss."""
     learner = ol.Learner(SETS[row.actions](d), row.algorithm, seed=0)
     choose, observe, loss_of = learner.choose, learner.observe, loss_for(row, learner.actions, d)
+    if isinstance(row.algorithm, ol.ChangingExp3 | ol.PolicyExp3):
+        choose = partial(choose, features=np.random.default_rng(0).random((d, 3)))
     for _ in range(WARM_UP if row.closed else WARM_UP // 10):
         observe(loss := loss_of(choose().action))
     if isinstance(loss, list) and row.actions == "paths":  # It must be as long as the path.

@@ -13,7 +13,7 @@ import numpy as np
 
 import onlinelin as ol
 from benchmarks import peers
-from benchmarks.timing import report, seconds
+from benchmarks.timing import race, report, seconds
 
 ROUNDS = 200
 RNG = np.random.default_rng()
@@ -86,6 +86,23 @@ def batches(algorithm, k=10, n=1_000):
     report(f"batches of {n:,}, {type(learner.algorithm).__name__}", ours, rivals, 3, per=n)
 
 
+def options():
+    """What each of the things that live traffic asks for adds to a round on 10 arms."""
+    plain, keys = ol.Learner(range(10)), itertools.count()
+    waiting = ol.Learner(range(10), wait=60, missing_loss=1)
+    logged = ol.Learner(range(10), retention=10**7)
+    rounds = {
+        "nothing else": lambda: plain.observe(0.5, plain.choose()),
+        "`wait`": lambda: waiting.observe(0.5, waiting.choose()),
+        "`retention`": lambda: logged.observe(0.5, logged.choose()),
+        "`key`": lambda: plain.observe(0.5, plain.choose(key=next(keys))),
+        "the id in place of the decision": lambda: plain.observe(0.5, plain.choose().id),
+        "`eligible`": lambda: plain.observe(0.5, plain.choose([1, 2, 3, 7])),
+    }
+    for label, times in zip(rounds, race(*rounds.values()), strict=True):
+        print(f"{f'A round with {label}':44}{np.median(times) * 1e6:9.2f} µs")
+
+
 def tail_and_threads():
     work = our_rounds(learner := ol.Learner(range(10)), *world(10, None))
     work()
@@ -134,13 +151,14 @@ def start_up():
 def main():
     memory()  # First, while the peak is its own.
     plain, rivals = [None, ol.Exp3(), ol.TsallisINF()], [peers.Gittins, peers.RiverExp3]
-    for k, target in (10, 2), (100, 10), (1_000, 15):
+    for k, target in (10, 2), (100, 10), (1_000, 15), (10_000, 15):
         one_at_a_time(k, 0, plain, rivals, target)
-    for k, d, target in (100, 10, 5), (1_000, 32, 4):
+    for k, d, target in (100, 10, 5), (1_000, 32, 4), (10_000, 32, 4):
         linear = [peers.Vowpal, peers.ContextualBanditsLinUCB]
         one_at_a_time(k, d, [None, ol.LinearExp3()], linear, target)
     for algorithm in None, ol.Exp3():
         batches(algorithm)
+    options()
     tail_and_threads()
     start_up()
 

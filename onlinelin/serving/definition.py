@@ -82,8 +82,8 @@ class Definition:
             self._match([row], tickets)
         return _OBSERVED + row
 
-    def settlements(self, losses: Any, count: int, tickets: Iterable[bytes] = ()) -> list[bytes]:
-        """The settlement for each of `count` losses.
+    def settlements(self, losses: Any, count: int, tickets: Iterable[bytes] = ()) -> Floats:
+        """A row with the settlement for each of `count` losses.
 
         `tickets` has each one's ticket, or nothing where that is not at hand. It is read only if
         losses name the parts of an action.
@@ -104,10 +104,12 @@ class Definition:
         """The settlement of a decision whose outcome never came."""
         if self.missing_loss is None:
             return self._empty(Settled.DROPPED)
-        return _settlements(Settled.EXPIRED, self.feedback.missing(self.missing_loss)[None])[0]
+        return _settlements(
+            Settled.EXPIRED, self.feedback.missing(self.missing_loss)[None]
+        ).tobytes()
 
     def _empty(self, how: Settled) -> bytes:
-        return _settlements(how, np.zeros((1, self.feedback.width)))[0]
+        return _settlements(how, np.zeros((1, self.feedback.width))).tobytes()
 
     def dump(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)} | {
@@ -169,8 +171,8 @@ def load_definition(saved: dict[str, Any]) -> Definition:
     return define(actions, Algorithm.kinds[spec](**settings), **options)
 
 
-def _settlements(how: Settled, losses: Floats) -> list[bytes]:
-    return rows(np.column_stack([np.full(len(losses), float(how)), losses]))
+def _settlements(how: Settled, losses: Floats) -> Floats:
+    return np.column_stack([np.full(len(losses), float(how)), losses])
 
 
 def _range(given: Any) -> Range:

@@ -9,6 +9,7 @@ from functools import partial
 from itertools import repeat
 from typing import Any, Self
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from onlinelin import checks
@@ -33,7 +34,7 @@ from onlinelin.serving.timing import Stopwatch
 Clock = Callable[[], float]
 
 # `choose` and `observe` take about 1 µs together, so they avoid every call and lookup they can.
-_APPLIED, _PLAIN = Outcome.APPLIED, (float, int)
+_APPLIED, _PLAIN, _KEY = Outcome.APPLIED, (float, int), slice(KEY_BYTES)
 _pack, _OBSERVED = records.PLAIN_SETTLEMENT.pack, float(records.Settled.OBSERVED)
 
 
@@ -134,15 +135,14 @@ class Learner(Controllable[None], ForkSafe):
             now = self._expire() if ledger.wait else clock()
             if key is not None and (request := request_digest(key)) in ledger.requests:
                 return self._replica.recall(ledger.requests[request])
-            waiting = len(ledger.tickets)
+            waiting, serial = len(ledger.tickets), ledger.serial
             if waiting >= ledger.limit:
                 ledger.check_room(1)
-            decision = self._replica.draw(asked, now, ledger.serial, waiting)
-            ledger.serial += 1
-            ticket = decision._ticket
-            ledger.tickets[ticket[:KEY_BYTES]] = ticket
+            decision = self._replica.draw(asked, now, serial, waiting)
+            ledger.serial, ticket = serial + 1, decision._ticket
+            ledger.tickets[ticket[_KEY]] = ticket
             if ledger.wait:
-                ledger.queue.append(ticket[:KEY_BYTES])
+                ledger.queue.append(ticket[_KEY])
             if key is not None:
                 ledger.remember(request, ticket)
             return decision
@@ -217,16 +217,16 @@ class Learner(Controllable[None], ForkSafe):
         tickets = map(self._ledger.tickets.get, keys, repeat(b""))
         settlements = self._replica.definition.settlements(losses, len(keys), tickets)
         with self._lock:
-            now = self._expire()
+            now, refuse = self._expire(), self._ledger.refuse
             found: list[bytes] = list(map(self._ledger.tickets.pop, keys, repeat(b"")))
-            outcomes = [_APPLIED] * len(keys)
-            pieces = [b""] * (2 * len(keys))
-            pieces[::2], pieces[1::2] = found, settlements
-            if not all(found):
-                for i in (i for i, ticket in enumerate(found) if not ticket):
-                    outcomes[i] = self._ledger.refuse(keys[i], now)
-                    pieces[2 * i + 1] = b""
-            self._settle(b"".join(pieces), self._ledger)
+            if isinstance(decisions, Decisions) and all(found):  # Its tickets are a table already.
+                outcomes = [_APPLIED] * len(keys)
+                joined = np.hstack([decisions._tickets, settlements]).tobytes()
+            else:
+                rows = list(zip(keys, found, records.rows(settlements), strict=True))
+                outcomes = [_APPLIED if ticket else refuse(key, now) for key, ticket, _ in rows]
+                joined = b"".join(ticket + settlement for _, ticket, settlement in rows if ticket)
+            self._settle(joined, self._ledger)
             return outcomes
 
     @contextmanager

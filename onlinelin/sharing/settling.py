@@ -7,7 +7,7 @@ from typing import Any
 from onlinelin.errors import StoreUnavailable
 from onlinelin.serving.decisions import Decision, Outcome, ambiguous
 from onlinelin.serving.definition import CANCELLED
-from onlinelin.serving.records import KEY_BYTES, issued_at
+from onlinelin.serving.records import KEY_BYTES, issued_at, rows
 from onlinelin.sharing.follower import Steps
 from onlinelin.sharing.outbox import has_room
 from onlinelin.sharing.store import CHUNK, Verdict
@@ -41,7 +41,8 @@ def observe_many(
     def check() -> _Checked:
         replica = worker.follower.replica
         keys = replica.signer.keys_of(decisions)
-        return keys, replica.definition.settlements(losses, len(keys), _carried(decisions, keys))
+        tickets = _carried(decisions, keys)
+        return keys, rows(replica.definition.settlements(losses, len(keys), tickets))
 
     return (yield from _settle(worker, check))
 
