@@ -120,6 +120,10 @@ class Belief(NamedTuple):
         gains.fill(0.0)
         for unit in units:
             add_multiple(gains, 1.0, self.covariance[unit])
+        # After a huge jump, rounding can break Cauchy-Schwarz, and the filter would then diverge.
+        for other in range(len(gains)):
+            most = math.sqrt(self.variances[other] * forecast.own_variance)
+            gains[other] = min(max(gains[other], -most), most)
         for other in range(len(gains)):
             gain = gains[other] / spread
             add_multiple(self.covariance[other], -gain, gains)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from onlinelin.parts.compiled import Learned, part
+from onlinelin.parts.compiled import Learned, compiled, part
 
 # A loss may lie this many ranges beyond the range so far. The range so grows threefold with each
 # clipped loss, and a real change of scale is followed within a few.
@@ -12,9 +12,16 @@ _REACH = 2.0
 # A lone value is a freak if it is this many times further than the other from the third. Ordinary
 # losses are rarely so uneven, and all that is forgotten is one loss and some equal ones.
 _FREAK = 100.0
+# Anything smaller counts as 0, so that no squared difference underflows.
+_SMALLEST = 1e-100
 
 # The last two count the losses at each end, until a third value has judged them.
 _SEEN, _LEAST, _MOST, _AT_LEAST, _AT_MOST = range(5)
+
+
+@compiled
+def _flushed(loss: float) -> float:
+    return loss if abs(loss) >= _SMALLEST else 0.0
 
 
 @part
@@ -30,7 +37,7 @@ class Clipper(NamedTuple):
 
         If one was a freak, the range forgets it and so must the caller.
         """
-        extent = self.extent
+        extent, loss = self.extent, _flushed(loss)
         least, most = extent[_LEAST], extent[_MOST]
         if min(extent[_AT_LEAST], extent[_AT_MOST]) > 1 or not self.has_spread():
             return False
@@ -46,7 +53,7 @@ class Clipper(NamedTuple):
         return True
 
     def clipped(self, loss: float) -> float:
-        extent = self.extent
+        extent, loss = self.extent, _flushed(loss)
         least, most = (extent[_LEAST], extent[_MOST]) if extent[_SEEN] else (loss, loss)
         if most > least:
             loss = min(max(loss, least - _REACH * (most - least)), most + _REACH * (most - least))
