@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 import onlinelin as ol
-from benchmarks.timing import race
+from benchmarks.timing import race, verdict
 
 TARGET = 10.0  # Microseconds at d = 10, for learners with closed forms.
 # A cache miss or a busy machine can move a measured exponent by about this much.
@@ -129,10 +129,6 @@ def main(words):
             met = verdict(exponent <= row.order + SLACK)
             line += f"  d^{exponent:.1f} (target d^{row.order}, {met})"
         print(line + (f"  (target {TARGET:g} µs, {verdict(cost <= TARGET)})" if row.closed else ""))
-
-
-def verdict(met):
-    return "met" if met else "MISSED"
 
 
 if __name__ == "__main__":

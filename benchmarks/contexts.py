@@ -18,7 +18,7 @@ from typing import NamedTuple
 import numpy as np
 
 import onlinelin as ol
-from benchmarks.timing import race, report
+from benchmarks.timing import race, report, verdict
 from benchmarks.worlds import DATA
 from tests.servers import RedisServer
 
@@ -157,9 +157,8 @@ def compare_keys(label, make):
     # Turns are long enough to include a share of the snapshots, which grow with the keys.
     rounds = (keyed_round(make(f"keys{count}"), count) for count in (KEYS, 1))
     many, one = np.mean(race(*rounds, turn_seconds=1), axis=1) * 1e6
-    verdict = "met" if many <= 2 * one else "MISSED"
     times = f"{f'{KEYS:,} keys, {label}':44}{many:9.2f} µs  {'one key':18}{one:9.2f} µs"
-    print(f"{times} {many / one:6.1f}x  (target at most 2x, {verdict})")
+    print(f"{times} {many / one:6.1f}x  (target at most 2x, {verdict(many <= 2 * one)})")
 
 
 def compare_times():

@@ -15,9 +15,10 @@ import numpy as np
 
 import onlinelin as ol
 from benchmarks import peers
-from benchmarks.timing import race
+from benchmarks.timing import race, verdict
+from benchmarks.worlds import DATA
 
-TOPOLOGIES = Path(__file__).parents[2] / "shared/data/topologies"
+TOPOLOGIES = DATA / "topologies"
 ROUNDS, SEEDS = 4_000, range(5)
 FAILURE, TIMEOUT = 100.0, 400.0  # Milliseconds: what a failed link adds, and the peers' loss of 1.
 SHORTLIST = 60
@@ -157,10 +158,6 @@ def timings():
             cost = statistics.median(times) * 1e6
             outcome = f"(target {target:,} µs, {verdict(cost <= target)})"
             print(f"{name:26}{type(spec).__name__:20}{cost:9.1f} µs  {outcome}")
-
-
-def verdict(met):
-    return "met" if met else "MISSED"
 
 
 def main():

@@ -21,7 +21,7 @@ import redis.asyncio
 
 import onlinelin as ol
 from benchmarks.peers import Gittins
-from benchmarks.timing import race
+from benchmarks.timing import race, verdict
 from tests.servers import RedisServer
 
 ARMS, WORKERS, BATCH = 10, 4, 256
@@ -52,7 +52,7 @@ def play_batch(ads, size):
 def show(label, figure, unit, *, most=None, least=None):
     met = figure <= most if most else not least or figure >= least
     bound = f"at most {most}" if most else least and f"at least {least}"
-    target = f"  (target {bound}, {'met' if met else 'MISSED'})" if bound else ""
+    target = f"  (target {bound}, {verdict(met)})" if bound else ""
     print(f"{label:60}{figure:12,.2f} {unit}{target}", flush=True)
 
 

@@ -25,6 +25,10 @@ def race(*contenders: Work, turns: int = 9, turn_seconds: float = 0.05) -> list[
     return [list(times) for times in zip(*turn_times, strict=True)]
 
 
+def verdict(met: bool) -> str:
+    return "met" if met else "MISSED"
+
+
 def report(
     label: str, ours: Work, peers: dict[str, Work], target: float, per: int = 1, turns: int = 9
 ) -> float:
@@ -33,7 +37,6 @@ def report(
     name, best = min(zip(peers, theirs, strict=True), key=lambda peer: statistics.median(peer[1]))
     ratio = statistics.median(peer / own for peer, own in zip(best, mine, strict=True))
     own, peer = (statistics.median(times) / per * 1e6 for times in (mine, best))
-    verdict = "met" if ratio >= target else "MISSED"
     times = f"{label:44}{own:9.2f} µs  {name:18}{peer:9.2f} µs"
-    print(f"{times} {ratio:6.1f}x  (target {target}x, {verdict})")
+    print(f"{times} {ratio:6.1f}x  (target {target}x, {verdict(ratio >= target)})")
     return ratio

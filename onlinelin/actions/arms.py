@@ -81,14 +81,7 @@ class Arms(ActionSet):
             raise InvalidInput(message) from None
 
     def closed(self, paused: frozenset[int], eligible: Iterable[Any] | None) -> Mask:
-        closed = np.zeros(len(self.names), np.bool_)
-        if eligible is not None:
-            if isinstance(eligible, str | bytes) or not isinstance(eligible, Iterable):
-                raise InvalidInput(f"`eligible` must be a list of names; got {eligible!r:.80}.")
-            closed.fill(True)
-            closed[np.fromiter(map(self.number, eligible), np.intp)] = False
-        if paused or self.removed:
-            closed[[*paused, *self.removed]] = True
+        closed = self._mask([*paused, *self.removed], eligible, "names")
         if np.count_nonzero(closed) == len(closed):  # A fifth of the time of `all`.
             raise InvalidInput("That leaves no arm to choose: each is ineligible or paused.")
         return closed

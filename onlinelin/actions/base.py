@@ -58,3 +58,15 @@ class ActionSet(ABC):
         if eligible is not None:
             raise InvalidInput(f"A {type(self).__name__} has no arms, so `eligible` cannot apply.")
         return np.zeros(0, dtype=bool)
+
+    def _mask(self, barred: list[int], eligible: Iterable[Any] | None, nouns: str) -> Mask:
+        """The units that are barred, or that `eligible` leaves out."""
+        closed = np.zeros(self.units, np.bool_)
+        if eligible is not None:
+            if isinstance(eligible, str | bytes) or not isinstance(eligible, Iterable):
+                raise InvalidInput(f"`eligible` must be a list of {nouns}; got {eligible!r:.80}.")
+            closed.fill(True)
+            closed[np.fromiter(map(self.number, eligible), np.intp)] = False
+        if barred:
+            closed[barred] = True
+        return closed

@@ -4,10 +4,7 @@ from abc import abstractmethod
 from collections.abc import Iterable
 from typing import Any
 
-import numpy as np
-
 from onlinelin.actions.base import ActionSet, Mask
-from onlinelin.errors import InvalidInput
 from onlinelin.parts.compiled import Floats
 from onlinelin.parts.diagram import Diagram
 
@@ -34,14 +31,7 @@ class Combinations(ActionSet):
         return [name for name, number in self.numbers.items() if number not in down]
 
     def closed(self, paused: frozenset[int], eligible: Iterable[Any] | None) -> Mask:
-        closed = np.full(self.units, eligible is not None)
-        if eligible is not None:
-            if isinstance(eligible, str | bytes) or not isinstance(eligible, Iterable):
-                raise InvalidInput(
-                    f"`eligible` must be a list of {self.noun}s; got {eligible!r:.80}."
-                )
-            closed[list(map(self.number, eligible))] = False
-        closed[list(paused)] = True
+        closed = self._mask(list(paused), eligible, f"{self.noun}s")
         if closed.any():
             self.check_open(closed)
         return closed

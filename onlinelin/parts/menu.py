@@ -44,11 +44,7 @@ class Menu(NamedTuple):
 
     def prepare(self, ticket: Ticket) -> None:
         available = self.available
-        for arm in range(len(available)):
-            available[arm] = 1.0
-        if len(ticket.closed):
-            for arm in range(len(available)):
-                available[arm] = 0.0 if ticket.excludes(arm) else 1.0
+        mark_available(ticket, available)
         self.policy.distribute(ticket, available, self.probabilities)
         if self.floor > 0:
             raise_to_floor(self.probabilities, available, self.floor)
@@ -76,6 +72,16 @@ class Menu(NamedTuple):
 
 def menu(policy: Policy, arms: int, floor: float) -> Menu:
     return Menu(policy, floor, np.ones(arms), np.zeros(arms))
+
+
+@compiled
+def mark_available(ticket: Ticket, available: Floats) -> None:
+    """Write 1 for each arm that a request leaves open, and 0 for the rest."""
+    for arm in range(len(available)):
+        available[arm] = 1.0
+    if len(ticket.closed):
+        for arm in range(len(available)):
+            available[arm] = 0.0 if ticket.excludes(arm) else 1.0
 
 
 @compiled

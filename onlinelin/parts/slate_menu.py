@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from onlinelin.parts.compiled import Floats, compiled, part
 from onlinelin.parts.kernel import Ticket
+from onlinelin.parts.menu import mark_available
 from onlinelin.parts.streams import Stream
 
 # Added to the sum in P(s), which would be 0 for a slate that is certain.
@@ -122,10 +123,7 @@ class SlateMenu(NamedTuple):
 
     def prepare(self, ticket: Ticket) -> None:
         x, available, size = self.probabilities, self.available, len(self.leaders) - 1
-        available.fill(1.0)
-        if len(ticket.closed):
-            for item in range(len(x)):
-                available[item] = 0.0 if ticket.excludes(item) else 1.0
+        mark_available(ticket, available)
         self.slate_policy.score_items(ticket, x)
         self.slate_policy.weigh_items(ticket, cutoff(x, available, self.leaders), x)
         count = 0.0

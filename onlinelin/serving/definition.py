@@ -17,7 +17,7 @@ from onlinelin.checks import floats, number, seconds
 from onlinelin.errors import InvalidInput, InvalidState
 from onlinelin.parts.compiled import Floats
 from onlinelin.serving import codec
-from onlinelin.serving.records import HEADER, PLAIN_SETTLEMENT, Settled, rows
+from onlinelin.serving.records import PLAIN_SETTLEMENT, Settled, action_words, rows
 
 Actions = ActionSet | Iterable[Name]
 _NUMPY = np.number, np.bool_
@@ -96,9 +96,8 @@ class Definition:
     def _match(self, losses: list[bytes], tickets: Iterable[bytes]) -> None:
         for row, ticket in zip(losses, tickets, strict=False):
             if ticket:
-                *_, start, end, _ = HEADER.unpack_from(ticket)
-                action = ticket[8 * start : 8 * end]
-                self.feedback.match(memoryview(action).cast("d"), memoryview(row).cast("d"))
+                words = np.frombuffer(ticket)
+                self.feedback.match(words[action_words(words)].tolist(), memoryview(row).cast("d"))
 
     def unanswered(self) -> bytes:
         """The settlement of a decision whose outcome never came."""
